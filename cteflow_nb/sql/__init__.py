@@ -1,0 +1,1 @@
+"""Identifiers, literals, reading and splicing users' SQL, and dialects."""

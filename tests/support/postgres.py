@@ -1,0 +1,81 @@
+"""A scratch PostgreSQL server on loopback, for root and for ordinary users."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import psycopg
+
+PASSWORD = "scratch-secret"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def programs():
+    """The folder of PostgreSQL's programs, which Debian keeps off the PATH."""
+    packaged = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    found = packaged[-1] if packaged else shutil.which("initdb")
+    assert found, "PostgreSQL is not installed: run `make test`, which installs it or names the packages"
+    return Path(found).resolve().parent
+
+
+class Server:
+    """Its time zone is an odd one on purpose: no result may depend on it."""
+
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="cteflow-pg-"))
+        self.port = free_port()
+        self.owner = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        (self.folder / "password").write_text(PASSWORD)
+        if self.owner:
+            for path in (self.folder, self.folder / "password"):
+                shutil.chown(path, self.owner)
+        self._run("initdb", "-U", "postgres", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "--no-sync",
+                  "--lc-collate=C", "--lc-ctype=C.UTF-8", "--lc-messages=C")  # fmt: skip
+        with (self.folder / "data" / "postgresql.conf").open("a") as settings:
+            settings.write(
+                f"listen_addresses = '127.0.0.1'\nport = {self.port}\nunix_socket_directories = ''\n"
+                "fsync = off\ntimezone = 'Asia/Kathmandu'\nmax_connections = 200\n"
+            )
+        self.control("start")
+
+    def _run(self, program, *arguments):
+        command = [programs() / program, "-D", "data", *arguments]
+        done = subprocess.run(command, cwd=self.folder, user=self.owner, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def control(self, action):
+        self._run("pg_ctl", "-w", "-l", "log", "-m", "fast", action)
+
+    def url(self, database="postgres", login=f"postgres:{PASSWORD}"):
+        return f"postgresql://{login}@127.0.0.1:{self.port}/{database}"
+
+    @contextlib.contextmanager
+    def database(self):
+        """The URL of a new, empty database."""
+        name = f"test_{uuid.uuid4().hex[:8]}"
+        execute(self.url(), f"CREATE DATABASE {name}")
+        try:
+            yield self.url(name)
+        finally:
+            execute(self.url(), f"DROP DATABASE {name} WITH (FORCE)")
+
+    def close(self):
+        self.control("stop")
+        shutil.rmtree(self.folder)
+
+
+def execute(url, sql):
+    """Run SQL in UTC with none of the product in between, and return its rows if it has any."""
+    with psycopg.connect(url, autocommit=True, options="-c timezone=UTC") as connection:
+        cursor = connection.execute(sql)
+        return cursor.fetchall() if cursor.description else None
