@@ -1,0 +1,160 @@
+"""Compile each node, in order, to its SQL, its columns and its problems."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from cteflow_nb.compiler import fences, naming
+from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
+from cteflow_nb.compiler.checks import Checker
+from cteflow_nb.compiler.query import Compiled, assemble
+from cteflow_nb.errors import FlowError, Problem, listing, nearest
+from cteflow_nb.graph import order
+from cteflow_nb.graph.document import Document, Node
+from cteflow_nb.sql.dialects import DIALECTS, Dialect
+from cteflow_nb.sql.names import quote
+from cteflow_nb.steps import STEPS
+from cteflow_nb.steps.base import Build, Fault, Input, Place
+
+
+class Analysis:
+    """A document compiled up to `targets`, or whole. With no catalog, only what needs no database is checked."""
+
+    def __init__(self, document: Document, catalog: Catalog | None, targets: Iterable[str] | None = None) -> None:
+        self.document = document
+        self.written_in = DIALECTS[document.dialect]
+        self.runs_in = catalog.dialect if catalog else self.written_in
+        self.nodes: dict[str, Compiled] = {}
+        self._catalog = catalog
+        self._tables = Tables(catalog)
+        self._ctes = naming.cte_names(document.nodes)
+        self._structure = _structural_faults(document)
+        wanted = document.nodes.keys() if targets is None else order.upstream(document, targets)
+        for node_id in order.in_order(document):
+            if node_id in wanted:
+                self.nodes[node_id] = self._compile(document.nodes[node_id])
+
+    def problems(self, target: str | None = None) -> list[Problem]:
+        """Those of one node and all that feeds it, or of every node."""
+        nodes = self.nodes.values() if target is None else self.chain(target)
+        return list(dict.fromkeys(problem for node in nodes for problem in node.problems))
+
+    def chain(self, target: str) -> list[Compiled]:
+        wanted = order.upstream(self.document, [target])
+        return [node for node_id, node in self.nodes.items() if node_id in wanted]
+
+    def query(self, target: str, *, limit: int | None = None, dialect: Dialect | None = None) -> str:
+        """The query for a node, or a FlowError with every error and as much SQL as there is."""
+        chain, dialect = self.chain(target), dialect or self.runs_in
+        errors = [problem for problem in self.problems(target) if problem.severity == "error"]
+        if not errors:
+            return assemble(chain, self.document, dialect, limit=limit)
+        partial = [node for node in chain if node.sql and all(self.nodes[source].sound for source in node.node.sources)]
+        details = "\n".join(node.details for node in chain if node.details)
+        sql = assemble(partial, self.document, dialect) if partial else ""
+        raise FlowError("\n".join(dict.fromkeys(map(str, errors))), problems=errors, sql=sql, details=details or None)
+
+    def _compile(self, node: Node) -> Compiled:
+        structure = self._structure.get(node.id, [])
+        faults = [*structure, *(node.step.faults if node.step else [])]
+        result = Compiled(node, self._ctes[node.id])
+        if node.step:
+            reads = {source: self.nodes.get(source) for source in node.sources}
+            build = self._build(node, reads, faults)
+            select = node.step.select(build)
+            read = [source for source in reads.values() if source]
+            places = tuple(probe.place for probe in build.probes if not probe.advisory)
+            result = replace(result, columns=select.columns, tables=tuple(build.tables), sql_places=places)
+            complete = not _has_errors(faults)
+            checker = Checker(self._catalog, self._tables, self.document, build, read, self.chain)
+            if len(node.sources) == len(build.inputs):
+                result = checker.check(replace(result, sql=select.sql if complete else ""))
+            if result.sql:
+                result = replace(result, load=fences.load(result.sql, (source.load for source in read)))
+        sound = not _has_errors(faults) and all(self.nodes[source].sound for source in node.sources)
+        return replace(result, problems=tuple(_problem(node, fault) for fault in faults), sound=sound)
+
+    def _build(self, node: Node, reads: dict[str, Compiled | None], faults: list[Fault]) -> Build:
+        def cte_named(name: str) -> str | None:
+            node_id = naming.named(name, dict.fromkeys(node.sources)) or self._beyond_inputs(node, name)
+            if node_id and node_id not in reads:
+                reads[node_id] = self.nodes.get(node_id)
+                message = f"the SQL reads {node_id}, which is not an input, and so passes over the nodes between."
+                faults.append(Fault(Place(), f"{message} Connect it, or name an input.", "warning"))
+            return self._ctes[node_id] if node_id else None
+
+        inputs = [
+            Input(
+                self._ctes[source], quote(self._ctes[source]), compiled.columns if (compiled := reads[source]) else None
+            )
+            for source in node.sources
+        ]
+        if (takes := STEPS[node.type].inputs) is not None:  # stand-ins let a node's other faults be found
+            inputs = [*inputs, *[Input("", "", None)] * takes][:takes]
+        schemas = self._catalog.schemas if self._catalog else Schemas()
+        connected = self._catalog is not None
+        return Build(
+            tuple(inputs), self.written_in, self.document.timezone, schemas, cte_named, self._table, connected, faults
+        )
+
+    def _table(self, schema: str | None, name: str) -> Input:
+        if schema is None and name.startswith(naming.PREFIX) and name in self._ctes.values():
+            raise FlowError(f'"{name}" is also the name of a node\'s CTE. Give the table its schema.')
+        return self._tables.find(schema, name)
+
+    def _beyond_inputs(self, node: Node, name: str) -> str | None:
+        """The ancestor that a name stands for. Another node's bare id is left alone: it may be a table's name."""
+        lost = naming.named(name, [vacancy.id for vacancy in node.vacancies])
+        candidates = [other for other in self.document.nodes if naming.named(name, [other])]
+        if candidates and (found := naming.named(name, order.upstream(self.document, node.sources) & {*candidates})):
+            return found
+        if apart := lost or next((other for other in candidates if naming.is_prefixed(name, other)), None):
+            raise FlowError(f'the SQL reads "{name}", but {apart} is not an input. Connect it, or name an input.')
+        return None
+
+
+def _has_errors(faults: Iterable[Fault]) -> bool:
+    return any(fault.severity == "error" for fault in faults)
+
+
+def _problem(node: Node, fault: Fault) -> Problem:
+    field, item, part, words = fault.place
+    if fault.message.startswith("there is a cycle"):
+        return Problem(node.id, None, fault.message, where="The graph")
+    where = f"{node}, {words}" if words else str(node)
+    return Problem(node.id, field, fault.message, fault.severity, item=item, part=part, where=where)
+
+
+def _structural_faults(document: Document) -> dict[str, list[Fault]]:
+    faults = defaultdict(list)
+    for cycle in order.cycles(document):
+        message = f"there is a cycle through {listing(cycle)}. Rows flow one way: remove one of its edges."
+        for node_id in cycle:
+            faults[node_id].append(Fault(Place(), message))
+    writers = defaultdict(list)
+    for node in document.nodes.values():
+        if wrong := _shape(node):
+            faults[node.id].append(wrong)
+        if node.step and (table := node.step.writes()):
+            writers[table.casefold()].append(node.id)
+    for table, node_ids in writers.items():
+        for node_id in node_ids if len(node_ids) > 1 else ():
+            message = f'{" and ".join(node_ids)} write to one table, "{table}". Remove one, or replace it with id=.'
+            faults[node_id].append(Fault(Place("table_name", words="table"), message))
+    return faults
+
+
+def _shape(node: Node) -> Fault | None:
+    if node.step is None:
+        known = f"{nearest(node.type, STEPS)}\nThe types are: {listing(sorted(STEPS))}."
+        return Fault(Place("type"), f'there is no node type "{node.type}".{known}')
+    takes, has = node.step.inputs, len(node.sources)
+    if takes is not None and takes != has:
+        wanted = {0: "no input", 1: "one input"}.get(takes, f"{takes} inputs")
+        advice = "Connect" if has < takes else "Disconnect"
+        return Fault(Place("sources"), f"this node takes {wanted}, and has {has}. {advice} {abs(takes - has)}.")
+    if takes and len(set(node.sources)) < has:
+        return Fault(
+            Place("sources"), "one node is both inputs. Put a Filter before one side, to give it its own name."
+        )
+    return None

@@ -1,0 +1,44 @@
+"""Where a CTE must be MATERIALIZED to keep the query plannable.
+
+PostgreSQL folds a chain of CTEs into one query. Planning that takes time cubic in the chain's length, and each
+`x + x` doubles the expression behind `x`. While it plans, the server ignores both timeouts and cancelling.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from cteflow_nb.sql.lexer import code
+from cteflow_nb.sql.names import RESERVED
+
+MOST_FOLDED = 50
+LARGEST_EXPRESSION = 2_000
+
+
+@dataclass(frozen=True)
+class Load:
+    """What a node brings into the query that reads it: a number of CTEs, and the size of each computed column."""
+
+    ctes: int = 0
+    sizes: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def needs_fence(self) -> bool:
+        return self.ctes >= MOST_FOLDED or max(self.sizes.values(), default=0) > LARGEST_EXPRESSION
+
+
+def load(select: str, inputs: Iterable[Load]) -> Load:
+    folded = [other for other in inputs if not other.needs_fence]
+    inherited: dict[str, int] = {}
+    for other in folded:
+        inherited |= {name: max(size, inherited.get(name, 0)) for name, size in other.sizes.items()}
+    sizes, size, depth = dict(inherited), 0, 0
+    for before, token in pairwise(code(select)):
+        depth += (before.text == "(") - (before.text == ")")
+        if before.text.lower() == "as" and token.name and token.name not in RESERVED:
+            sizes[token.name] = size + 1
+        elif (token.text == "," and depth == 0) or token.text.lower() == "select":
+            size = 0
+        elif token.name:
+            size += inherited.get(token.name, 1)
+    return Load(1 + max((other.ctes for other in folded), default=0), sizes)

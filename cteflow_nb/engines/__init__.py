@@ -1,0 +1,58 @@
+"""Connections: catalog, describe, fetch and cancel, in one module an engine."""
+
+import os
+import re
+import sys
+
+from cteflow_nb.compiler.catalog import Schemas
+from cteflow_nb.engines.base import Database
+from cteflow_nb.errors import FlowError
+
+__all__ = ["Database", "connect", "demo"]
+
+_DEFAULTS = Schemas()
+
+
+def connect(
+    target: object = None,
+    *,
+    timeout: float | None = 300,
+    telematics_schema: str = _DEFAULTS.telematics,
+    business_schema: str = _DEFAULTS.business,
+    output_schema: str = _DEFAULTS.output,
+) -> Database:
+    """Connect to a PostgreSQL URL, a SQLAlchemy Engine, a DuckDB file or connection; with none, to DuckDB in memory.
+
+    `timeout` is the seconds that one query may take, or None for no limit.
+    """
+    schemas = Schemas(telematics_schema, business_schema, output_schema)
+    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < 2_000_000):
+        raise FlowError(f"timeout must be a number of seconds above 0, or None, not {timeout!r}.")
+    if isinstance(target, str | os.PathLike):
+        target = os.fspath(target).strip()
+    if _is(target, "sqlalchemy", "Engine", "URL") or (isinstance(target, str) and "://" in target):
+        from cteflow_nb.engines.postgres import Postgres
+
+        return Postgres(target, schemas, timeout)
+    is_file = isinstance(target, str) and re.search(r"\.(duckdb|ddb|db)$|^:memory:$", target, re.IGNORECASE)
+    if target is None or is_file or _is(target, "duckdb", "DuckDBPyConnection"):
+        from cteflow_nb.engines.duckdb import DuckDB
+
+        return DuckDB(target, schemas, timeout)
+    # The text is not repeated: it may hold a password.
+    raise FlowError(
+        "connect to a URL such as postgresql://user:password@host:5432/database, a SQLAlchemy Engine, "
+        "or a file that ends in .duckdb."
+    )
+
+
+def _is(target: object, module: str, *classes: str) -> bool:
+    """A test of type that does not import the driver of an engine that is not in use."""
+    return module in sys.modules and isinstance(target, tuple(getattr(sys.modules[module], name) for name in classes))
+
+
+def demo(*, devices: int = 8, hours: int = 24) -> Database:
+    """DuckDB in memory, with a generated fleet that reports once a minute up to the current hour."""
+    from cteflow_nb.engines.fleet import fleet
+
+    return fleet(devices, hours)

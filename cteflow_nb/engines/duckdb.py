@@ -1,0 +1,196 @@
+"""DuckDB, in this process."""
+
+import contextlib
+import json
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+
+from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
+from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
+from cteflow_nb.engines.jobs import Cancelled, Job
+from cteflow_nb.engines.rows import Rows
+from cteflow_nb.errors import FlowError
+from cteflow_nb.sql.columns import Column, Columns, Kind
+from cteflow_nb.sql.dialects import DUCKDB
+from cteflow_nb.sql.names import literal
+
+_KINDS = {
+    r".*\[\d*\]": Kind.ARRAY,
+    r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)": Kind.INTEGER,
+    r"FLOAT|DOUBLE": Kind.FLOAT,
+    r"DECIMAL.*": Kind.NUMERIC,
+    r"VARCHAR|ENUM.*": Kind.TEXT,
+    r"TIMESTAMP WITH TIME ZONE": Kind.INSTANT,
+    r"TIMESTAMP(_\w+)?": Kind.TIMESTAMP,
+    r"TIME( WITH TIME ZONE)?": Kind.TIME,
+    r"JSON|STRUCT.*|MAP.*": Kind.JSON,
+    r"BLOB": Kind.BYTES,
+    **{kind.upper(): kind for kind in (Kind.BOOLEAN, Kind.DATE, Kind.INTERVAL, Kind.UUID)},
+}
+_TABLES = """
+SELECT table_schema, table_name, table_catalog = 'temp' OR table_schema = current_schema()
+FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp') ORDER BY 1, 2
+"""
+
+
+class DuckDB(Database):
+    _embedded = True
+
+    def __init__(self, target: Any, schemas: Schemas, timeout: float | None, title: str = "") -> None:
+        self._owns_connection = not isinstance(target, duckdb.DuckDBPyConnection)
+        self._registered: dict[str, pa.Table] = {}
+        self._lock = threading.Lock()
+        in_file = self._owns_connection and target not in (None, ":memory:")
+        try:
+            path = Path(target).expanduser() if in_file else ":memory:"
+            self._connection = duckdb.connect(path) if self._owns_connection else target
+        except duckdb.Error as error:
+            raise Unavailable(f"{target} could not be opened: {error}", details=str(error)) from None
+        place = Path(target).name if in_file else "in memory" if self._owns_connection else "your connection"
+        super().__init__(f"DuckDB: {title or place}", schemas, timeout)
+
+    def close(self) -> None:
+        if self._owns_connection:
+            self._connection.close()
+
+    def register(self, name: str, frame: object) -> None:
+        if not isinstance(frame, pd.DataFrame | pa.Table):
+            raise FlowError(f'"{name}" must be a pandas DataFrame or an Arrow table, not {type(frame).__name__}.')
+        try:
+            if isinstance(frame, pd.DataFrame):
+                named = [level for level in frame.index.names if level is not None and level not in frame.columns]
+                frame = pa.Table.from_pandas(
+                    (frame.reset_index(named) if named else frame).copy(), preserve_index=False
+                )
+        except (pa.ArrowException, ValueError) as error:
+            raise FlowError(f'"{name}" cannot be registered: {error}') from None
+        others = {other: table for other, table in self._registered.items() if other.lower() != name.lower()}
+        self._registered = {**others, name: frame}
+
+    def _frames(self) -> frozenset[str]:
+        return frozenset(map(str.lower, self._registered))
+
+    @contextlib.contextmanager
+    def _session(self, timezone: str, job: Job) -> Iterator[Session]:
+        try:
+            with self._lock:
+                cursor = self._connection.cursor()
+        except duckdb.Error:
+            raise Unavailable("this DuckDB connection is closed. Connect again.") from None
+        with cursor, job.stopped_by(cursor.interrupt):
+            session = _Session(cursor, self._schemas, self.timeout, job)
+            with session.errors():
+                for name, table in self._registered.items():
+                    cursor.register(name, table)
+                # Else a missing table would be looked for among the variables of our own code.
+                cursor.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
+                cursor.execute(f"SET TimeZone = {literal(timezone)}; BEGIN TRANSACTION READ ONLY")
+            yield session
+
+
+class _Session(Session):
+    dialect = DUCKDB
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, schemas: Schemas, timeout: float | None, job: Job) -> None:
+        self.schemas, self.timeout = schemas, timeout
+        self._cursor, self._job = cursor, job
+        self._late = False
+
+    def tables(self) -> TableList:
+        listed: dict[str | None, list[str]] = defaultdict(list)
+        with self.errors():
+            for schema, name, visible in self._cursor.execute(_TABLES).fetchall():
+                listed[schema].append(name)
+                listed[None] += [name] if visible else []
+        return dict(listed)
+
+    def _relation(self, select: str) -> duckdb.DuckDBPyRelation:
+        statements = self._cursor.extract_statements(select)
+        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+            raise Rejected("this is not one plain SELECT. A PIVOT must list its values, with IN.")
+        return self._cursor.sql(select)
+
+    def describe(self, select: str) -> Columns:
+        with self.errors():
+            return _columns(self._relation(select))
+
+    def fetch(self, select: str) -> Generator[Rows]:
+        with self.errors(), self._deadline():
+            relation = self._relation(select)
+            columns = _columns(relation)
+            decoders = {at: json.loads for at, column in enumerate(columns) if column.kind is Kind.ARRAY}
+            texts = ", ".join(f"{_as_text(column, f'#{at}')} AS c{at}" for at, column in enumerate(columns, 1))
+            yield Rows(columns, [pa.array([], pa.string())] * len(columns), 0, decoders)
+            for batch in relation.project(texts).to_arrow_reader(BATCH_ROWS):
+                self._job.check()
+                yield Rows(columns, [array.cast(pa.string()) for array in batch.columns], batch.num_rows, decoders)
+
+    def evaluate(self, select: str) -> None:
+        with self.errors(), self._deadline():
+            self._relation(select).aggregate("max(hash(COLUMNS(*)))").fetchall()
+
+    @contextlib.contextmanager
+    def _deadline(self) -> Iterator[None]:
+        done = threading.Event()
+
+        def watch() -> None:
+            wait = self.timeout
+            while not done.wait(wait):
+                self._late, wait = True, 0.1
+                self._cursor.interrupt()
+
+        watcher = threading.Thread(target=watch, name="cteflow-timeout", daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+
+    @contextlib.contextmanager
+    def errors(self) -> Iterator[None]:
+        self._job.check()
+        try:
+            yield
+        except (duckdb.Error, pa.ArrowException, OSError) as error:  # an error late in the rows comes through Arrow
+            if self._job.cancelled:
+                raise Cancelled from None
+            if self._late:
+                raise timed_out(self.timeout, str(error)) from None
+            with contextlib.suppress(duckdb.Error):
+                self._cursor.execute("ROLLBACK")
+            with contextlib.suppress(duckdb.Error):
+                self._cursor.execute("BEGIN TRANSACTION READ ONLY")
+            raise Rejected(_in_words(str(error)), details=str(error).partition("\n\nLINE ")[0]) from None
+
+
+def _columns(relation: duckdb.DuckDBPyRelation) -> Columns:
+    return tuple(
+        Column(name, spelled, next((kind for form, kind in _KINDS.items() if re.fullmatch(form, spelled)), Kind.OTHER))
+        for name, spelled in zip(relation.columns, map(str, relation.types), strict=True)
+    )
+
+
+def _as_text(column: Column, value: str) -> str:
+    if column.kind is Kind.BYTES:
+        return f"'\\x' || lower(hex({value}))"
+    is_nested = column.kind in (Kind.ARRAY, Kind.JSON) and column.type != "JSON"
+    return f"CAST({f'to_json({value})' if is_nested else value} AS VARCHAR)"
+
+
+def _in_words(message: str) -> str:
+    if found := re.search(
+        r'Referenced column "(.*?)" (?:was )?not found|does not have a column named "(.*?)"', message
+    ):
+        return no_column(found[1] or found[2])
+    if found := re.search(r'Table with name "?(.*?)"? does not exist|Referenced table "(.*?)" not found', message):
+        return no_table(found[1] or found[2])
+    return re.sub(r"^[\w ]+ Error: ", "", message.partition("\n")[0]).rstrip(".!") + "."

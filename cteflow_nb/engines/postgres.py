@@ -1,0 +1,258 @@
+"""PostgreSQL, through a SQLAlchemy pool of psycopg connections."""
+
+import contextlib
+import weakref
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from itertools import islice
+from typing import Any
+
+import psycopg
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy
+from psycopg import pq
+from psycopg.adapt import Transformer
+from psycopg.types.string import TextLoader
+
+from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
+from cteflow_nb.engines import postgres_url
+from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
+from cteflow_nb.engines.jobs import Cancelled, Job
+from cteflow_nb.engines.rows import Decoder, Rows
+from cteflow_nb.errors import FlowError
+from cteflow_nb.sql.columns import Column, Columns, Kind
+from cteflow_nb.sql.dialects import POSTGRES
+from cteflow_nb.sql.lexer import code
+from cteflow_nb.sql.names import literal
+
+_KINDS = {
+    **dict.fromkeys(("int2", "int4", "int8", "oid"), Kind.INTEGER),
+    **dict.fromkeys(("float4", "float8"), Kind.FLOAT),
+    **dict.fromkeys(("text", "varchar", "bpchar", "name", "citext"), Kind.TEXT),
+    **dict.fromkeys(("json", "jsonb"), Kind.JSON),
+    **dict.fromkeys(("time", "timetz"), Kind.TIME),
+    **{kind.value: kind for kind in (Kind.NUMERIC, Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT, Kind.INTERVAL, Kind.UUID)},
+    "bool": Kind.BOOLEAN,
+    "bytea": Kind.BYTES,
+}
+# The text of values, and the reading of strings, must not depend on the server's or the role's settings.
+_SETTINGS = {
+    "client_encoding": "UTF8",
+    "standard_conforming_strings": "on",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "1",
+    "bytea_output": "hex",
+}
+_TABLES = """
+SELECT n.nspname, c.relname, pg_table_is_visible(c.oid)
+FROM pg_namespace n
+LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+ORDER BY 1, 2
+"""
+
+
+class Postgres(Database):
+    def __init__(self, target: Any, schemas: Schemas, timeout: float | None) -> None:
+        self._owns_engine = not isinstance(target, sqlalchemy.Engine)
+        self._engine = postgres_url.engine(target)
+        if self._owns_engine:
+            weakref.finalize(self, self._engine.dispose)
+        super().__init__(f"PostgreSQL: {self._engine.url.database or 'the default database'}", schemas, timeout)
+        self._checkout().close()
+
+    def close(self) -> None:
+        if self._owns_engine:
+            self._engine.dispose()
+
+    def _checkout(self) -> sqlalchemy.PoolProxiedConnection:
+        try:
+            return self._engine.raw_connection()
+        except (sqlalchemy.exc.SQLAlchemyError, psycopg.Error) as error:
+            words = postgres_url.without_secrets(str(getattr(error, "orig", error)), self._engine.url)
+        # Raised out here, so that it does not carry the driver's error, whose frames hold the password.
+        raise Unavailable(f"could not connect to PostgreSQL: {words}", details=words)
+
+    @contextlib.contextmanager
+    def _session(self, timezone: str, job: Job) -> Iterator[Session]:
+        session = self._begin(timezone, job)
+        try:
+            with job.stopped_by(session.cancel):
+                yield session
+        finally:
+            session.end()
+
+    def _begin(self, timezone: str, job: Job) -> "_Session":
+        for last in (False, True):
+            session = _Session(self._checkout(), self._schemas, self.timeout, timezone, job)
+            try:
+                session.begin()
+                break
+            except FlowError:
+                session.end()
+                if last or not session.connection.closed:
+                    raise
+                self._engine.dispose()  # the server was restarted, so all the pooled connections are dead
+        return session
+
+
+class _Session(Session):
+    dialect = POSTGRES
+
+    def __init__(
+        self, pooled: sqlalchemy.PoolProxiedConnection, schemas: Schemas, timeout: float | None, timezone: str, job: Job
+    ) -> None:
+        self.schemas, self.timeout = schemas, timeout
+        self._pooled, self._timezone, self._job = pooled, timezone, job
+        self.connection: psycopg.Connection[Any] = pooled.driver_connection  # type: ignore[assignment]
+        self._autocommit = self.connection.autocommit
+        self._types: dict[tuple[int, int], tuple[str, Kind]] = {}
+
+    def begin(self) -> None:
+        settings = {**_SETTINGS, "TimeZone": self._timezone}
+        with self._errors():
+            if self.connection.info.transaction_status == pq.TransactionStatus.IDLE:
+                self.connection.autocommit = False
+            sets = "".join(f"SET LOCAL {name} = {literal(value)}; " for name, value in settings.items())
+            self.connection.execute(f"SET TRANSACTION READ ONLY; {sets}SAVEPOINT sound", prepare=False)
+        self._limit()
+
+    def _limit(self) -> None:
+        if self.timeout:
+            with self._errors():
+                milliseconds = max(1, round(self.timeout * 1000))
+                self.connection.execute(f"SET LOCAL statement_timeout = {milliseconds}", prepare=False)
+
+    def end(self) -> None:
+        try:
+            self.connection.rollback()
+            self.connection.autocommit = self._autocommit
+        except psycopg.Error:
+            self._pooled.invalidate()
+        self._pooled.close()
+
+    def cancel(self) -> None:
+        with contextlib.suppress(psycopg.Error):
+            self.connection.cancel_safe(timeout=5)
+
+    def tables(self) -> TableList:
+        listed: dict[str | None, list[str]] = defaultdict(list)
+        with self._errors():
+            for schema, name, visible in self.connection.execute(_TABLES, prepare=False):
+                listed[schema] += [name] if name else []
+                listed[None] += [name] if visible else []
+        return dict(listed)
+
+    def describe(self, select: str) -> Columns:
+        return self._describe(select)[0]
+
+    def _describe(self, select: str) -> tuple[Columns, list[int]]:
+        """Parse and Describe. Parse refuses a second statement, and plans nothing."""
+        with self._errors(select):
+            result = self.connection.pgconn.prepare(b"", select.encode())
+            if result.status == pq.ExecStatus.COMMAND_OK:
+                result = self.connection.pgconn.describe_prepared(b"")
+            if result.status != pq.ExecStatus.COMMAND_OK:
+                raise psycopg.errors.error_from_result(result)
+            types = [(result.ftype(at), result.fmod(at)) for at in range(result.nfields)]
+            self._learn(set(types) - self._types.keys())
+        names = [(result.fname(at) or b"").decode() for at in range(result.nfields)]
+        columns = tuple(Column(name, *self._types[key]) for name, key in zip(names, types, strict=True))
+        return columns, [oid for oid, _ in types]
+
+    def _learn(self, types: set[tuple[int, int]]) -> None:
+        if types:
+            rows = self.connection.execute(
+                "SELECT t.oid::int8, m, format_type(t.oid, m), typname, typcategory = 'A' "
+                "FROM unnest(%s::oid[], %s::int[]) AS wanted (o, m) JOIN pg_type t ON t.oid = o",
+                [list(part) for part in zip(*types, strict=True)],
+                prepare=False,
+            )
+            for oid, modifier, spelled, name, is_array in rows:
+                self._types[oid, modifier] = spelled, Kind.ARRAY if is_array else _KINDS.get(name, Kind.OTHER)
+
+    def fetch(self, select: str) -> Generator[Rows]:
+        columns, oids = self._describe(select)
+        self._limit()
+        decoders = {at: _array_reader(oid) for at, oid in enumerate(oids) if columns[at].kind is Kind.ARRAY}
+        with self._errors(select), psycopg.Cursor(self.connection, row_factory=psycopg.rows.tuple_row) as cursor:
+            for oid in oids:
+                cursor.adapters.register_loader(oid, TextLoader)
+            size = 1000 if psycopg.capabilities.has_stream_chunked() else 1
+            with contextlib.closing(cursor.stream(select.encode(), size=size)) as stream:  # type: ignore[type-var]
+                while True:
+                    self._job.check()
+                    rows = list(islice(stream, BATCH_ROWS))
+                    values = zip(*rows, strict=True) if rows else [()] * len(columns)
+                    yield Rows(columns, list(map(_texts, columns, values)), len(rows), decoders)
+                    if len(rows) < BATCH_ROWS:
+                        return
+
+    def evaluate(self, select: str) -> None:
+        list(self.fetch(f"SELECT max(pg_column_size(every_row.*)) FROM (\n{select}\n) AS every_row"))
+
+    @contextlib.contextmanager
+    def _errors(self, select: str = "") -> Iterator[None]:
+        self._job.check()
+        try:
+            yield
+        except psycopg.Error as error:
+            raise self._refusal(error, select) from None
+
+    def _refusal(self, error: psycopg.Error, select: str) -> FlowError:
+        said = error.diag
+        words = said.message_primary or str(error).strip()
+        notes = {"DETAIL": said.message_detail, "HINT": said.message_hint, "CONTEXT": said.context}
+        lines = [f"{error.sqlstate or 'ERROR'}: {words}", *(f"{key}: {text}" for key, text in notes.items() if text)]
+        details = "\n".join(lines)
+        if self._job.cancelled:
+            return Cancelled()
+        try:
+            self.connection.execute("ROLLBACK TO sound", prepare=False)
+        except psycopg.Error:
+            if self.connection.closed:
+                return Unavailable(f"the connection to PostgreSQL was lost: {words}. Try again.", details=details)
+            return Unavailable(f"PostgreSQL refused the session's settings: {words}.", details=details)
+        self._limit()
+        if isinstance(error, psycopg.errors.QueryCanceled):
+            timeout = self.timeout and "user request" not in words
+            return timed_out(self.timeout, details) if timeout else Unavailable(f"{words}.", details=details)
+        hint = f" {said.message_hint}" if said.message_hint else ""
+        return Rejected((_missing(error, select) or f"{words}.") + hint, details=details)
+
+
+def _missing(error: psycopg.Error, select: str) -> str | None:
+    """The column or table that is not there. It is read from the query: the server may speak another language."""
+    position = int(error.diag.statement_position or 0)
+    if not position or error.sqlstate not in ("42703", "42P01"):
+        return None
+    rest = [token for token in code(select) if token.start >= position - 1]
+    end = 1
+    while [token.text for token in rest[end : end + 1]] == ["."]:
+        end += 2
+    parts = [token.name for token in rest[:end:2]]
+    if error.sqlstate == "42703":
+        return no_column(".".join(parts)) if all(parts) and parts else None
+    is_qualifier = error.diag.source_function == "errorMissingRTE"
+    return (
+        None if is_qualifier and error.diag.message_hint else no_table(".".join(parts[:-1] if is_qualifier else parts))
+    )
+
+
+def _texts(column: Column, values: Any) -> pa.Array:
+    texts = pa.array(values, pa.string())
+    return pc.equal(texts, "t").cast(pa.string()) if column.kind is Kind.BOOLEAN else texts
+
+
+def _array_reader(oid: int) -> Decoder:
+    loader = Transformer().get_loader(oid, pq.Format.TEXT)
+
+    def read(text: str) -> Any:
+        try:
+            return loader.load(text.encode())
+        except (psycopg.Error, NotImplementedError):
+            return text
+
+    return read

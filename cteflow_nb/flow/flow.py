@@ -1,0 +1,242 @@
+"""The flow."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, Self, TypeVar
+
+import pandas as pd
+
+from cteflow_nb.compiler import rewire
+from cteflow_nb.compiler.analysis import Analysis
+from cteflow_nb.engines import Database
+from cteflow_nb.engines.csv import write_csv
+from cteflow_nb.engines.jobs import interruptibly
+from cteflow_nb.engines.rows import Rows
+from cteflow_nb.errors import FlowError, Problem, listing, nearest, warn
+from cteflow_nb.flow import calls, execution
+from cteflow_nb.flow.handle import Handle
+from cteflow_nb.flow.state import State
+from cteflow_nb.formats import files, yaml_read, yaml_write
+from cteflow_nb.formats.files import PathLike
+from cteflow_nb.graph import edits
+from cteflow_nb.graph.document import Document
+from cteflow_nb.sql import times
+from cteflow_nb.sql.dialects import DIALECTS
+from cteflow_nb.views import outline
+from cteflow_nb.views.query import Query
+
+T = TypeVar("T")
+NodeRef = Handle | str
+
+
+class Flow:
+    """A graph of SQL steps. Start it with `telematics`, `business`, `table` or `custom`, and go on from the handle.
+
+    Queries run in `timezone`. `dialect` is the one in which the flow's SQL is written: "postgres" or "duckdb".
+    """
+
+    _handle_type = Handle
+
+    def __init__(
+        self,
+        name: str = "flow",
+        db: Database | None = None,
+        *,
+        description: str = "",
+        timezone: str = "UTC",
+        dialect: str = "postgres",
+    ) -> None:
+        if dialect not in DIALECTS:
+            raise FlowError(f'"{dialect}" is not a dialect. The dialects are: {listing(DIALECTS)}.')
+        name, description = calls.text("name", name), calls.text("description", description)
+        self._state = State(Document(name, description, timezone=times.zone(str(timezone)), dialect=dialect))
+        self.db = db
+
+    @classmethod
+    def from_yaml(cls, text: str, db: Database | None = None) -> Self:
+        """Read a flow from the text of a version 2 or version 1 file."""
+        return cls._from(yaml_read.read(calls.text("the YAML", text)), db)
+
+    @classmethod
+    def _from(cls, reading: yaml_read.Reading, db: Database | None) -> Self:
+        flow = cls(db=db)
+        flow._state.document = reading.document
+        for message in reading.warnings:
+            warn(message)
+        return flow
+
+    @property
+    def db(self) -> Database | None:
+        return self._state.db
+
+    @db.setter
+    def db(self, db: Database | None) -> None:
+        self._state.connect(db)
+
+    @property
+    def name(self) -> str:
+        return self._state.document.name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._state.edit(lambda old: replace(old, name=calls.text("name", name)))
+
+    @property
+    def description(self) -> str:
+        return self._state.document.description
+
+    @description.setter
+    def description(self, description: str) -> None:
+        self._state.edit(lambda old: replace(old, description=calls.text("description", description)))
+
+    @property
+    def timezone(self) -> str:
+        return self._state.document.timezone
+
+    @timezone.setter
+    def timezone(self, timezone: str) -> None:
+        self._state.edit(lambda old: replace(old, timezone=times.zone(str(timezone))))
+
+    @property
+    def result(self) -> Handle:
+        """The node that is meant where none is named: the one set here, the Output, or the last that feeds nothing."""
+        return self[self._state.document.result()]
+
+    @result.setter
+    def result(self, node: NodeRef) -> None:
+        self._state.edit(lambda old: edits.choose_result(old, self._id(node)))
+
+    def connect(self, source: NodeRef, target: NodeRef) -> None:
+        """Make `source` an input of `target`. Where it takes another's place, the target's SQL is renamed to match."""
+        self._state.edit(lambda old: rewire.connect(old, self._id(source), self._id(target)))
+
+    def disconnect(self, source: NodeRef, target: NodeRef) -> None:
+        self._state.edit(lambda old: edits.disconnect(old, self._id(source), self._id(target)))
+
+    def remove(self, node: NodeRef) -> None:
+        """Remove a node and its edges."""
+        self._state.edit(lambda old: edits.remove(old, self._id(node)))
+
+    def undo(self) -> bool:
+        """Take back the last edit, made here or on the canvas. Returns whether there was one."""
+        return self._state.undo()
+
+    def redo(self) -> bool:
+        return self._state.redo()
+
+    def validate(self) -> list[Problem]:
+        """Every problem of every node. It raises none."""
+        analysis, unreachable = self._analysis()
+        problems = analysis.problems()
+        try:
+            analysis.document.result()
+        except FlowError as error:
+            problems += error.problems
+        return [*unreachable.problems, *problems] if unreachable else problems
+
+    def compile(self, node: NodeRef | None = None, *, dialect: str | None = None) -> Query:
+        """The query for a node, in the connection's dialect or, with `dialect`, in the one the flow is written in."""
+        target = self._id(node)
+        analysis, unreachable = self._analysis(target)
+        dialects = {known.name: known for known in (analysis.written_in, analysis.runs_in)}
+        if dialect is not None and dialect not in dialects:
+            raise FlowError(f'this flow compiles to {" or ".join(dialects)}. For "{dialect}", connect to that engine.')
+        sql = analysis.query(target, dialect=dialects.get(dialect or ""))
+        for message in filter(None, (unreachable, *analysis.problems())):
+            warn(message)
+        return Query(sql, dialect or analysis.runs_in.name)
+
+    def preview(self, node: NodeRef | None = None, limit: int = 100, *, decimals: bool = False) -> pd.DataFrame:
+        """The first rows of a node. With `decimals`, `numeric` columns hold exact Decimals in place of floats."""
+        if isinstance(limit, bool) or type(limit := calls.plain(limit)) is not int or not 0 <= limit < 2**63:
+            raise FlowError(f"limit must be a whole number, 0 or more, not {limit!r}. For all rows, use to_pandas().")
+        if self.db is None:
+            warn("the flow has no connection, so nothing was run. Give it one: flow.db = cf.connect(…) or cf.demo().")
+            return pd.DataFrame()
+        return self._run(node, Rows.joined, limit).frame(self.timezone, decimals=decimals)
+
+    def to_pandas(self, node: NodeRef | None = None, *, decimals: bool = False) -> pd.DataFrame:
+        """All the rows of a node."""
+        return self._run(node, Rows.joined).frame(self.timezone, decimals=decimals)
+
+    def to_csv(self, path: PathLike, node: NodeRef | None = None, *, raw: bool = False) -> int:
+        """Stream all the rows of a node to a file, and return their number.
+
+        Text that a spreadsheet would run as a formula gets a `'` before it, unless `raw`.
+        """
+        with files.replacing(files.resolved(path)) as file:
+            return self._run(node, lambda batches: write_csv(file, batches, raw=raw))
+
+    def to_yaml(self, path: PathLike | None = None, portable: bool = False) -> str:
+        """The flow as version 2 YAML, also saved to `path` if given. `portable` uses only Navixy's node types."""
+        text = yaml_write.write(self._portable() if portable else self._state.document)
+        if path is not None and (notice := self._state.file(files.resolved(path)).save(text)):
+            warn(notice)
+        return text
+
+    def _portable(self) -> Document:
+        analysis = self._analysis()[0]
+        if self.timezone != "UTC":
+            warn(f"Navixy's format has no time zone for a flow. Run the file in {self.timezone} to get the same rows.")
+        return yaml_write.lowered(analysis, self.db._frames() if self.db else frozenset())
+
+    def _id(self, node: NodeRef | None) -> str:
+        document = self._state.document
+        if isinstance(node, Handle) and node.flow is not self:
+            raise FlowError(f"{node.id} is a node of another flow.")
+        return document.result() if node is None else document.node(node.id if isinstance(node, Handle) else node).id
+
+    def _analysis(self, target: str | None = None) -> tuple[Analysis, FlowError | None]:
+        document = self._state.document
+        return interruptibly(lambda job: execution.analyse_anyhow(document, self.db, job, target))
+
+    def _run(self, node: NodeRef | None, consume: Callable[[Iterator[Rows]], T], limit: int | None = None) -> T:
+        document, target = self._state.document, self._id(node)
+        outcome = interruptibly(lambda job: execution.run(document, self.db, job, target, consume, limit))
+        for problem in outcome.warnings:
+            warn(problem)
+        return outcome.value
+
+    def __getattr__(self, name: str) -> Callable[..., Handle]:
+        if step := calls.methods(on_node=False).get(name):
+            return calls.method(self, step)
+        follows = f" It follows a node: flow.table(…).{name}(…)." if name in calls.methods(on_node=True) else ""
+        raise AttributeError(f'a flow has no "{name}".{follows or nearest(name, dir(self))}')
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *calls.methods(on_node=False)]
+
+    def __getitem__(self, node_id: str) -> Handle:
+        return Handle(self, self._state.document.node(node_id).id)
+
+    def __contains__(self, node_id: object) -> bool:
+        return node_id in self._state.document.nodes
+
+    def __iter__(self) -> Iterator[Handle]:
+        return (Handle(self, node_id) for node_id in self._state.document.nodes)
+
+    def __len__(self) -> int:
+        return len(self._state.document.nodes)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return outline.as_text(self._state.document)
+
+    def _repr_html_(self) -> str:
+        return outline.as_html(self._analysis()[0])
+
+    def _ipython_key_completions_(self) -> Any:
+        return list(self._state.document.nodes)
+
+
+def load(path: PathLike, db: Database | None = None) -> Flow:
+    """Read a flow from a YAML file. Edits are not saved to it until `to_yaml(path)`."""
+    file = files.FlowFile(files.resolved(path))
+    reading = file.read()
+    if reading is None:
+        raise FlowError(f"{file.path.name} is empty, so it is not a flow.")
+    flow = Flow._from(reading, db)
+    flow._state.files[file.path] = file
+    return flow

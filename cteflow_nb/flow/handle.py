@@ -1,0 +1,130 @@
+"""A node of a flow, as Python holds it."""
+
+import copy
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from cteflow_nb.compiler.naming import cte_names
+from cteflow_nb.errors import FlowError, listing, nearest
+from cteflow_nb.flow import calls
+from cteflow_nb.formats.files import PathLike
+from cteflow_nb.graph import edits
+from cteflow_nb.graph.document import Node
+from cteflow_nb.sql.names import matches, quote
+from cteflow_nb.views import outline
+from cteflow_nb.views.query import Query
+
+if TYPE_CHECKING:
+    from cteflow_nb.flow.flow import Flow
+
+
+class Handle:
+    """A node. Its parameters are attributes to read and set, and each node type that can follow it is a method.
+
+    In an f-string it gives the name by which SQL reads it.
+    """
+
+    flow: "Flow"
+    id: str
+
+    def __init__(self, flow: "Flow", node_id: str) -> None:
+        vars(self).update(flow=flow, id=node_id)
+
+    @property
+    def _node(self) -> Node:
+        return self.flow._state.document.node(self.id)
+
+    @property
+    def _fields(self) -> Mapping[str, object]:
+        return self._node.step.fields if self._node.step else {}
+
+    @property
+    def type(self) -> str:
+        return self._node.type
+
+    @property
+    def label(self) -> str:
+        return self._node.label or self.id
+
+    @property
+    def description(self) -> str:
+        return self._node.description
+
+    @property
+    def inputs(self) -> list["Handle"]:
+        return [self.flow[source] for source in self._node.sources]
+
+    @property
+    def params(self) -> Mapping[str, Any]:
+        """The parameters as stored. Change them with `set`."""
+        return MappingProxyType(copy.deepcopy(dict(self._node.params)))
+
+    @property
+    def cte(self) -> str:
+        return cte_names(self.flow._state.document.nodes)[self._node.id]
+
+    @property
+    def sql(self) -> str:
+        """The whole query that ends in this node."""
+        return self.compile().sql
+
+    def set(self, **changes: Any) -> Self:
+        """Change parameters, `label` or `description`, as one undo step. None unsets a parameter."""
+        texts = {name: calls.text(name, changes.pop(name)) for name in ("label", "description") if name in changes}
+        for name in changes.keys() - self._fields.keys() - self._node.params.keys():
+            known = f"{nearest(name, self._fields)}\nIt has: {listing(self._fields)}."
+            raise FlowError(f'{self._node} has no parameter "{name}".{known}')
+        params = calls.plain(changes)
+        self.flow._state.edit(lambda old: edits.update(edits.set_params(old, self.id, params), self.id, **texts))
+        return self
+
+    def compile(self, *, dialect: str | None = None) -> Query:
+        return self.flow.compile(self, dialect=dialect)
+
+    def preview(self, limit: int = 100, *, decimals: bool = False) -> pd.DataFrame:
+        return self.flow.preview(self, limit, decimals=decimals)
+
+    def to_pandas(self, *, decimals: bool = False) -> pd.DataFrame:
+        return self.flow.to_pandas(self, decimals=decimals)
+
+    def to_csv(self, path: PathLike, *, raw: bool = False) -> int:
+        return self.flow.to_csv(path, self, raw=raw)
+
+    def _column_named(self, name: str) -> str:
+        columns = self.flow._analysis(self.id)[0].nodes[self.id].columns
+        found = matches(name, (column.name for column in columns or ()))
+        return found[0] if len(found) == 1 else name
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name in ("flow", "id"):
+            raise AttributeError(name)
+        if step := calls.methods(on_node=True).get(name):
+            return calls.method(self.flow, step, self)
+        if name in self._fields:
+            return self.params.get(name)
+        raise AttributeError(f'{self._node} has no method or parameter "{name}".{nearest(name, dir(self))}')
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self.set(**{name: value})
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *calls.methods(on_node=True), *self._fields]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Handle) and (other.flow, other.id) == (self.flow, self.id)
+
+    def __hash__(self) -> int:
+        return hash((self.flow, self.id))
+
+    def __format__(self, spec: str) -> str:
+        return format(quote(self.cte), spec)
+
+    def __repr__(self) -> str:
+        node = self.flow._state.document.nodes.get(self.id)
+        return f"<{node}: {node.summary}>" if node else f"<{self.id}, which was removed>"
+
+    def _repr_html_(self) -> str | None:
+        return outline.as_html(self.flow._analysis(self.id)[0], self.id) if self.id in self.flow else None

@@ -1,0 +1,1 @@
+"""A document to and from YAML, and the files that hold it."""

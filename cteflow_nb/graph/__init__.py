@@ -1,0 +1,1 @@
+"""The immutable document, and each structural edit as a pure function on it."""

@@ -1,0 +1,72 @@
+"""Structural edits. They leave users' SQL alone: `compiler.rewire` has those that rewrite it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from cteflow_nb.errors import FlowError
+from cteflow_nb.graph.document import MAX_NODES, Document, Node, Position, Vacancy
+
+
+def put(document: Document, node: Node) -> Document:
+    """Add a node, or replace the one of its id. A new Output node becomes the result."""
+    is_new = node.id not in document.nodes
+    if is_new and len(document.nodes) >= MAX_NODES:
+        raise FlowError(f"a flow can have {MAX_NODES:,} nodes at most.")
+    result_id = None if is_new and node.is_output else document.result_id
+    return replace(document, nodes={**document.nodes, node.id: node}, result_id=result_id)
+
+
+def update(document: Document, node_id: str, **changes: Any) -> Document:
+    return put(document, replace(document.node(node_id), **changes))
+
+
+def set_params(document: Document, node_id: str, params: Mapping[str, Any]) -> Document:
+    """Set some parameters and keep the others. None takes one away."""
+    merged = {**document.node(node_id).params, **params}
+    kept = {name: value for name, value in merged.items() if value is not None or name not in params}
+    return update(document, node_id, params=kept)
+
+
+def move(document: Document, positions: Mapping[str, Position]) -> Document:
+    moved = {node_id: replace(document.node(node_id), position=place) for node_id, place in positions.items()}
+    return replace(document, nodes={**document.nodes, **moved})
+
+
+def disconnect(document: Document, source: str, target: str) -> Document:
+    """Remove an edge. The target remembers the place, so that the next input can take it."""
+    node = document.node(target)
+    if source not in node.sources:
+        raise FlowError(f"{source} is not an input of {node}.")
+    at = node.sources.index(source)
+    for vacancy in node.vacancies:
+        at += vacancy.at <= at
+    return update(
+        document,
+        target,
+        sources=tuple(other for other in node.sources if other != source),
+        edge_extra={other: extra for other, extra in node.edge_extra.items() if other != source},
+        vacancies=tuple(sorted((*node.vacancies, Vacancy(at, source)))),
+    )
+
+
+def remove(document: Document, node_id: str) -> Document:
+    """Remove a node and its edges."""
+    document.node(node_id)
+    for reader in [node.id for node in document.nodes.values() if node_id in node.sources]:
+        document = disconnect(document, node_id, reader)
+    nodes = {other: node for other, node in document.nodes.items() if other != node_id}
+    return replace(document, nodes=nodes, result_id=None if document.result_id == node_id else document.result_id)
+
+
+def choose_result(document: Document, node_id: str) -> Document:
+    return replace(document, result_id=None if document.node(node_id).id == document.default_result() else node_id)
+
+
+def free_id(document: Document, stem: str, *, numbered: bool) -> str:
+    """An id that no node has, and that no node's SQL still uses for an input that was taken away."""
+    taken = {*document.nodes, *(vacancy.id for node in document.nodes.values() for vacancy in node.vacancies)}
+    if not numbered and stem not in taken:
+        return stem
+    return next(free for number in count(1 if numbered else 2) if (free := f"{stem}_{number}") not in taken)

@@ -1,0 +1,327 @@
+"""The kinds of parameter. Each reads a stored value, however a person typed it, and describes its own form control."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, overload
+
+from cteflow_nb.errors import FlowError, nearest
+from cteflow_nb.sql import conditions, times
+from cteflow_nb.sql.columns import Column
+from cteflow_nb.sql.fragments import split_list
+from cteflow_nb.sql.names import MAX_NAME_BYTES
+from cteflow_nb.steps.base.build import Input
+from cteflow_nb.steps.base.places import Fault, Given, Place
+
+T = TypeVar("T", covariant=True)
+Rewrite = Callable[[str, bool], str]  # some SQL, and whether it is a whole query
+Row = Mapping[str, Given]
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple)
+
+
+class Field(ABC, Generic[T]):
+    control: ClassVar[str]
+    name = ""
+
+    def __init__(self, label: str, *, required: bool = False, hint: str = "") -> None:
+        self.label, self.required, self.hint = label, required, hint
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, step: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, step: object, owner: type) -> T: ...
+    def __get__(self, step: object, owner: type) -> Self | T:
+        return self  # a step holds the values that it read under the same names
+
+    @abstractmethod
+    def read(self, stored: object, place: Place, faults: list[Fault]) -> T: ...
+
+    @abstractmethod
+    def shown(self, stored: object) -> Any:
+        """The value as the form control holds it."""
+
+    def stored(self, shown: Any) -> Any:
+        """What to store for the form control's value; None to unset the parameter."""
+        return shown or None
+
+    def built(self, inputs: Sequence[Input], answers: Mapping[str, str]) -> str:
+        """The SQL for what was picked in the control's builder."""
+        raise FlowError(f"{self.label} has no builder.")
+
+    def rewritten(self, stored: Any, rewrite: Rewrite) -> Any:
+        """The stored value, with any SQL in it rewritten."""
+        return stored
+
+    def form(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("name", "control", "label", "required", "hint")}
+
+
+class Text(Field[Given]):
+    control = "text"
+
+    def __init__(self, label: str, *, required: bool = False, default: str = "", hint: str = "") -> None:
+        super().__init__(label, required=required, hint=hint)
+        self.default = default
+
+    def clean(self, text: str) -> str:
+        """The text in its one right spelling, or a FlowError."""
+        return text
+
+    def read(self, stored: object, place: Place, faults: list[Fault]) -> Given:
+        try:
+            if _is_list(stored) or isinstance(stored, Mapping):
+                raise FlowError("this must be one value, not a list or a mapping. In YAML, put quotes around it.")
+            text = as_text(stored) if as_text(stored).strip() else self.default
+            if self.required and not text:
+                raise FlowError("this is required.")
+            if "\0" in text:
+                raise FlowError("this holds a NUL character, which SQL cannot.")
+            return Given(text and self.clean(text), place)
+        except FlowError as error:
+            faults.append(Fault(place, str(error)))
+            return Given("", place)
+
+    def shown(self, stored: object) -> str:
+        return as_text(stored)
+
+    def form(self) -> dict[str, Any]:
+        return {**super().form(), "default": self.default}
+
+
+class NewName(Text):
+    """The name of a column or table that the node makes."""
+
+    def clean(self, text: str) -> str:
+        if len(text.encode()) > MAX_NAME_BYTES:
+            raise FlowError(f"a name can be {MAX_NAME_BYTES} bytes long at most. Shorten it.")
+        return text
+
+
+class ColumnName(Text):
+    """A column of the node's input, or of its table."""
+
+    control = "column"
+
+
+class TimeColumn(ColumnName):
+    control = "time-column"
+
+    def __init__(self, hint: str = "") -> None:
+        super().__init__("Time column", default="device_time", hint=hint)
+
+
+class SchemaName(Text):
+    control = "schema"
+
+
+class TableName(Text):
+    """A table of one of the connection's three schemas, or of the schema in the node's `schema` parameter."""
+
+    control = "table"
+
+    def __init__(self, of: Literal["telematics", "business"] | None = None) -> None:
+        super().__init__("Table", required=True)
+        self.of = of
+
+    def form(self) -> dict[str, Any]:
+        return {**super().form(), "of": self.of}
+
+
+class Choice(Text):
+    control = "choice"
+
+    def __init__(
+        self, label: str, options: Sequence[str], *, default: str = "", spellings: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(label, required=not default, default=default)
+        self.options = options
+        self.spellings = {option.lower(): option for option in options} | dict(spellings or {})
+
+    def _option(self, text: str) -> str | None:
+        return self.spellings.get(re.sub(r"[\s_]", "", text.lower()))
+
+    def clean(self, text: str) -> str:
+        if option := self._option(text):
+            return option
+        raise FlowError(f'"{text}" is not one of {", ".join(self.options)}.{nearest(text, self.options)}')
+
+    def shown(self, stored: object) -> str:
+        return self._option(as_text(stored)) or as_text(stored)
+
+    def form(self) -> dict[str, Any]:
+        return {**super().form(), "options": list(self.options)}
+
+
+class Minutes(Text):
+    control = "number"
+
+    def stored(self, shown: Any) -> Any:
+        return int(shown) if re.fullmatch(r"[1-9][0-9]{0,8}", shown) else shown or None
+
+    def clean(self, text: str) -> str:
+        if found := re.fullmatch(r"0*([1-9][0-9]{0,8})(\.0)?\s*(min|mins|minutes?)?", text.strip().lower()):
+            return found[1]
+        raise FlowError(f'"{text}" is not a whole number of minutes above 0. Leave it empty for no limit.')
+
+
+class Moment(Text):
+    control = "moment"
+
+    def clean(self, text: str) -> str:
+        times.Moment.read(text)
+        return text
+
+
+class Zone(Text):
+    control = "zone"
+
+    def clean(self, text: str) -> str:
+        return times.zone(text)
+
+
+class Expression(Text):
+    control = "expression"
+
+    def rewritten(self, stored: Any, rewrite: Rewrite) -> Any:
+        return rewrite(stored, self.control == "query") if isinstance(stored, str) else stored
+
+
+class Query(Expression):
+    control = "query"
+
+
+class SelectItem(Expression):
+    """A column of either input, `input.*`, or an expression."""
+
+    control = "select-item"
+
+
+class Many(Field[tuple[Given, ...]]):
+    """A list. One value stands for a list of one; one string of names may hold several, with commas."""
+
+    control = "list"
+
+    def __init__(self, label: str, each: Text, *, hint: str = "") -> None:
+        super().__init__(label, hint=hint)
+        self.each = each
+
+    def items(self, stored: Any) -> list[Any]:
+        if _is_list(stored):
+            return list(stored)
+        if isinstance(stored, str) and isinstance(self.each, ColumnName | SelectItem):
+            return split_list(stored) if stored.strip() else []
+        return [stored] if as_text(stored) else []
+
+    def read(self, stored: object, place: Place, faults: list[Fault]) -> tuple[Given, ...]:
+        values = (
+            self.each.read(item, Place(place.field, at, None, f"{self.each.label.lower()} {at + 1}"), faults)
+            for at, item in enumerate(self.items(stored))
+        )
+        return tuple(filter(None, values))
+
+    def shown(self, stored: object) -> list[str]:
+        return [self.each.shown(item) for item in self.items(stored)]
+
+    def rewritten(self, stored: Any, rewrite: Rewrite) -> Any:
+        items = self.items(stored)
+        changed = [self.each.rewritten(item, rewrite) for item in items]
+        return stored if changed == items else changed
+
+    def form(self) -> dict[str, Any]:
+        return {**super().form(), "each": self.each.form()}
+
+
+class ColumnNames(Many):
+    control = "columns"
+
+    def __init__(self, label: str, *, hint: str = "") -> None:
+        super().__init__(label, ColumnName("column"), hint=hint)
+
+
+class Conditions(Many):
+    control = "conditions"
+
+    def __init__(self, label: str, *, hint: str = "") -> None:
+        super().__init__(label, Expression("condition"), hint=hint)
+
+    def built(self, inputs: Sequence[Input], answers: Mapping[str, str]) -> str:
+        known = {column.name: column for source in inputs for column in source.columns or ()}
+        column = known.get(answers["column"], Column(answers["column"]))
+        return conditions.condition(column, answers["test"], answers["value"])
+
+    def form(self) -> dict[str, Any]:
+        tests = [{"name": name, "takesValue": "null" not in name} for name in conditions.TESTS]
+        return {**super().form(), "tests": tests}
+
+
+class Rows(Field[tuple[Row, ...]]):
+    """A list of rows with the same fields. A row with nothing in it is left out."""
+
+    control = "rows"
+
+    def __init__(self, label: str, noun: str, *, required: bool = False, **parts: Text) -> None:
+        super().__init__(label, required=required)
+        self.noun, self.parts = noun, parts
+        for name, part in parts.items():
+            part.name = name
+
+    def items(self, stored: Any) -> list[Any]:
+        return list(stored) if _is_list(stored) else [stored] if stored else []
+
+    def read(self, stored: object, place: Place, faults: list[Fault]) -> tuple[Row, ...]:
+        rows, before = [], len(faults)
+        for at, item in enumerate(self.items(stored)):
+            here = Place(place.field, at, None, f"{self.noun} {at + 1}")
+            if not isinstance(item, Mapping):
+                faults.append(Fault(here, f"this must be a mapping with the keys {', '.join(self.parts)}."))
+            elif any(as_text(value) for value in item.values()):
+                faults += misspelled(item, self.parts, here)
+                rows.append({name: self._part(name, item.get(name), here, faults) for name in self.parts})
+        if self.required and not rows and len(faults) == before:
+            faults.append(Fault(place, f"at least one {self.noun} is required."))
+        return tuple(rows)
+
+    def _part(self, name: str, stored: object, row: Place, faults: list[Fault]) -> Given:
+        part = self.parts[name]
+        words = row.words if part.label.lower() == self.noun else f"{part.label.lower()} of {row.words}"
+        return part.read(stored, row._replace(part=name, words=words), faults)
+
+    def shown(self, stored: object) -> list[dict[str, Any]]:
+        rows = [item if isinstance(item, Mapping) else {} for item in self.items(stored)]
+        return [{**row, **{name: part.shown(row.get(name)) for name, part in self.parts.items()}} for row in rows]
+
+    def stored(self, shown: Any) -> Any:
+        return [{name: value for name, value in row.items() if value != ""} for row in shown] or None
+
+    def rewritten(self, stored: Any, rewrite: Rewrite) -> Any:
+        def row(item: Mapping[str, Any]) -> dict[str, Any]:
+            return {k: self.parts[k].rewritten(v, rewrite) if k in self.parts else v for k, v in item.items()}
+
+        items = self.items(stored)
+        changed = [row(item) if isinstance(item, Mapping) else item for item in items]
+        return stored if changed == items else changed
+
+    def form(self) -> dict[str, Any]:
+        return {**super().form(), "noun": self.noun, "parts": [part.form() for part in self.parts.values()]}
+
+
+def misspelled(stored: Mapping[str, Any], known: Mapping[str, object], place: Place) -> list[Fault]:
+    """A warning for each unknown key that looks like an unset one: a misspelled filter would filter nothing."""
+    unset = [name for name in known if name not in stored]
+    return [
+        Fault(place, f'"{key}" is not a parameter, and has no effect.{hint}', "warning")
+        for key in stored
+        if key not in known and (hint := nearest(str(key), unset))
+    ]

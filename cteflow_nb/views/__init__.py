@@ -1,0 +1,1 @@
+"""Read-only pictures of documents and results."""

@@ -1,0 +1,71 @@
+"""A flow as a list of its steps, with their problems and its SQL. It needs no kernel once it is drawn."""
+
+from collections.abc import Iterable
+from html import escape
+
+from cteflow_nb.compiler.analysis import Analysis
+from cteflow_nb.compiler.query import Compiled
+from cteflow_nb.errors import FlowError
+from cteflow_nb.graph import order
+from cteflow_nb.graph.document import Document
+from cteflow_nb.views.query import highlighted
+
+MOST_STEPS = 60
+_CELL = 'style="text-align:left;vertical-align:top;padding:3px 12px 3px 6px"'
+
+
+def _rest(count: int) -> str:
+    return f"and {count - MOST_STEPS:,} more" if count > MOST_STEPS else ""
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= 70 else text[:69] + "…"
+
+
+def _steps(count: int) -> str:
+    return f"{count:,} step{'' if count == 1 else 's'}"
+
+
+def as_text(document: Document) -> str:
+    lines, rest = [f"Flow {document.name!r}, {_steps(len(document.nodes))}"], _rest(len(document.nodes))
+    for node in map(document.node, order.in_order(document)[:MOST_STEPS]):
+        inputs = f" ← {', '.join(node.sources)}" if node.sources else ""
+        lines.append(f"  {node}{inputs}: {_short(node.summary)}")
+    return "\n".join([*lines, f"  {rest}"] if rest else lines)
+
+
+def as_html(analysis: Analysis, target: str | None = None) -> str:
+    document = analysis.document
+    nodes, rest = list(analysis.nodes.values())[:MOST_STEPS], _rest(len(analysis.nodes))
+    about = f" · {escape(document.description)}" if document.description else ""
+    parts = [f'<p style="margin:0 0 6px"><b>{escape(document.name)}</b> · {_steps(len(analysis.nodes))}{about}</p>']
+    if nodes:
+        head = _row(("Step", "Type", "Inputs", "Does"), "th")
+        body = "".join(map(_step, nodes)) + (_row((rest, "", "", "")) if rest else "")
+        parts.append(f'<table style="margin:0 0 6px"><thead>{head}</thead><tbody>{body}</tbody></table>')
+        try:
+            sql = analysis.query(target or document.result())
+        except FlowError as error:
+            sql = error.sql or ""
+        if sql and not rest:
+            parts.append(f'<details><summary style="cursor:pointer">SQL</summary>{highlighted(sql)}</details>')
+    # These classes keep MathJax from reading $…$ in a label or in SQL as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _row(cells: Iterable[str], tag: str = "td") -> str:
+    return "<tr>" + "".join(f"<{tag} {_CELL}>{cell}</{tag}>" for cell in cells) + "</tr>"
+
+
+def _step(compiled: Compiled) -> str:
+    node = compiled.node
+    colour = node.step.colour if node.step else "gray"
+    name = f"<b>{escape(node.id)}</b>" + (f"<br>{escape(node.label)}" if node.label else "")
+    does = escape(_short(node.summary))
+    for problem in compiled.problems:
+        tone = "error" if problem.severity == "error" else "warn"
+        does += (
+            f'<div style="color:var(--jp-{tone}-color0,#b3261e);white-space:pre-wrap">⚠ {escape(str(problem))}</div>'
+        )
+    kind = f'<span style="color:{colour}">●</span>&nbsp;{escape(node.title)}'
+    return _row((name, kind, escape(", ".join(node.sources)), does))
