@@ -1,48 +1,56 @@
-"""PostgreSQL's SELECT as DuckDB's."""
+"""PostgreSQL's SELECT as DuckDB's: the same rows, or a refusal that names the construct.
 
-import re
-from collections.abc import Callable
+The query is parsed, each name is resolved and each expression is typed as PostgreSQL would. Only the constructs
+that this package lists are written out, each in a form that the tests compare with PostgreSQL.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-import sqlglot
-from sqlglot import exp
-from sqlglot.optimizer.annotate_types import annotate_types
-from sqlglot.optimizer.qualify import qualify
-
 from cteflow_nb.errors import FlowError
-from cteflow_nb.sql.columns import Columns, Kind
+from cteflow_nb.sql.columns import Kind
+from cteflow_nb.sql.translate.parser import Parser
+from cteflow_nb.sql.translate.queries import Lookup, Queries
+from cteflow_nb.sql.translate.scopes import Scope
+from cteflow_nb.sql.translate.terms import refuse
+from cteflow_nb.sql.translate.tokens import Token, tokens
 
-Lookup = Callable[[str | None, str], Columns | None]
+__all__ = ["Lookup", "Translation", "to_duckdb"]
 
-_KINDS = {"INT": Kind.INTEGER, "BIGINT": Kind.INTEGER, "SMALLINT": Kind.INTEGER, "DOUBLE": Kind.FLOAT}
-_KINDS |= {"DECIMAL": Kind.NUMERIC, "TEXT": Kind.TEXT, "VARCHAR": Kind.TEXT, "BOOLEAN": Kind.BOOLEAN}
-_KINDS |= {"DATE": Kind.DATE, "TIMESTAMPNTZ": Kind.TIMESTAMP, "TIMESTAMPTZ": Kind.INSTANT}
+_SYNONYMS = {"int": "integer", "text": "varchar", "float8": "double"}
 
 
 @dataclass(frozen=True)
 class Translation:
+    """One DuckDB SELECT, with PostgreSQL's name and kind for each of its columns."""
+
     sql: str
     names: tuple[str, ...]
     kinds: tuple[Kind | None, ...]
 
 
 def to_duckdb(select: str, lookup: Lookup) -> Translation:
+    """`lookup` gives the columns of a table by its schema and name, or None if there is no such table."""
+    if "\0" in select:
+        raise FlowError("the SQL does not parse: it holds a NUL character.")
     try:
-        tree = sqlglot.parse_one(select, "postgres")
-        sql = tree.sql("duckdb", pretty=True)
-        schema: dict[str, object] = {}
-        own = {cte.alias for cte in tree.find_all(exp.CTE)}
-        for table in list(tree.find_all(exp.Table)):
-            if table.name and table.name not in own:
-                columns = lookup(table.db or None, table.name)
-                if columns is None:
-                    raise FlowError(f'there is no table "{".".join(filter(None, (table.db, table.name)))}".')
-                schema[f'"{table.name}"'] = {f'"{c.name}"': exp.DataType.build(c.type or "UNKNOWN", "duckdb") for c in columns}
-                table.set("db", None)
-        typed = annotate_types(qualify(tree, dialect="postgres", schema=schema), schema=schema, dialect="postgres")
-    except sqlglot.errors.SqlglotError as error:
-        column = re.search(r"Column '\"?(.*?)\"?' could not|Unknown column: (\w+)", str(error))
-        raise FlowError(f'there is no column "{column[1] or column[2]}".' if column else str(error)) from None
-    assert isinstance(typed, exp.Query)
-    kinds = tuple(_KINDS.get(item.type.this.name) if item.type else None for item in typed.selects)
-    return Translation(sql, tuple(typed.named_selects), kinds)
+        parser = Parser(select)
+        rows = Queries(lookup).query(parser.statement(), Scope())
+        sql = rows.render(None)
+    except RecursionError:
+        raise refuse("SQL that is nested so deeply") from None
+    if _unchanged(parser.tokens[:-1], tokens(sql)):
+        sql = select
+    return Translation(sql, tuple(rows.names), tuple(known.kind for known in rows.types))
+
+
+def _unchanged(typed: Iterable[Token], written: Iterable[Token]) -> bool:
+    """Whether the two differ only in layout, comments, optional words and the letter case of keywords."""
+    old, new = ([token for token in side if token.key != "as"] for side in (typed, written))
+    return len(old) == len(new) and all(
+        a.raw == b.raw
+        or (b.raw.isupper() and b.key == _SYNONYMS.get(a.key, a.key) != "")
+        or (a.key == b.key != "" and (a.kind != "word" or following == "("))
+        or (a.kind == "name" and b.raw == a.text)
+        for a, b, following in zip(old, new, [*(token.key for token in new[1:]), ""], strict=True)
+    )
