@@ -16,7 +16,10 @@ TYPEOF = (
     "CASE json_type({0}) WHEN 'VARCHAR' THEN 'string' WHEN 'BIGINT' THEN 'number' WHEN 'UBIGINT' THEN 'number' "
     "WHEN 'DOUBLE' THEN 'number' ELSE lower(json_type({0})) END"
 )
-ELEMENTS = f"CASE WHEN json_type({{0}}) <> 'ARRAY' THEN {fail('the JSON value is not an array')} ELSE json_extract({{0}}, '$[*]') END"
+ELEMENTS = (
+    f"CASE WHEN json_type({{0}}) <> 'ARRAY' THEN {fail('the JSON value is not an array')} "
+    "ELSE json_extract({0}, '$[*]') END"
+)
 
 
 def _at(document: Term, path: str, *, text: bool) -> Term:

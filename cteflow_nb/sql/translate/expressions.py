@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from cteflow_nb.sql.columns import Kind
+from cteflow_nb.sql.columns import NUMBERS, Kind
 from cteflow_nb.sql.translate import casts, functions, literals
 from cteflow_nb.sql.translate import terms as t
 from cteflow_nb.sql.translate.grammar import COMPARISONS, Node
@@ -146,9 +146,7 @@ class Expressions:
         value, low, high = self.terms(node.args)
         left, low = casts.comparable([value, low], "BETWEEN")
         again, high = casts.comparable([value, high], "BETWEEN")
-        if left == again and len({term.type.duck for term in (left, low, high)} & {"DOUBLE", "TIMESTAMPTZ"}) == (
-            left.type.duck in ("DOUBLE", "TIMESTAMPTZ")
-        ):
+        if left == again and (left.kind == low.kind == high.kind or all(x.type.digits for x in (left, low, high))):
             ends = f"{low.at(Rank.OTHER)} AND {high.at(Rank.OTHER)}"
             return Term(f"{left.at(Rank.OTHER)} {node.text.upper()}BETWEEN {ends}", t.BOOLEAN, Rank.TEST)
         both = connect("AND", [operate(">=", left, low), operate("<=", again, high)])
@@ -314,14 +312,16 @@ class Expressions:
             if node.text == "mode" and not fractions:  # of values that tie, PostgreSQL takes the least
                 return Term(f"mode({value.sql} ORDER BY {value.sql}){tail}", value.type, rank)
             if node.text in ("percentile_cont", "percentile_disc") and len(fractions) == 1:
-                if node.text == "percentile_cont" and value.kind != Kind.INTERVAL:
-                    value = (
-                        _SCALARS.apply("+", [value]).to(t.DOUBLE)
-                        if value.kind is Kind.TEXT
-                        else casts.cast(value, t.DOUBLE)
-                    )
-                fraction = fractions[0]
-                if "-" not in fraction.sql and value.kind != Kind.INTERVAL:
-                    sql = f"{node.text}({fraction.sql}) WITHIN GROUP (ORDER BY {value.sql}){tail}"
-                    return Term(sql, value.type.array if fraction.kind == Kind.ARRAY else value.type, rank)
+                smooth, fraction = node.text == "percentile_cont", fractions[0]
+                several = fraction.kind == Kind.ARRAY
+                # DuckDB reads a negative fraction as counting from the end.
+                if "-" not in fraction.sql and (value.kind in NUMBERS or not smooth):
+                    value = casts.cast(value, t.DOUBLE) if smooth else value
+                    share = casts.cast(fraction, t.DOUBLE.array if several else t.DOUBLE)
+                    if smooth:
+                        sql = f"percentile_cont({share.sql}) WITHIN GROUP (ORDER BY {value.sql}){tail}"
+                        return Term(sql, value.type.array if several else value.type, rank)
+                    if fraction.value and float(fraction.value) <= 1:  # DuckDB's own can land one row away
+                        place = f"greatest(ceil({share.sql} * count({value.sql}){tail})::BIGINT, 1)"
+                        return Term(f"list_sort(array_agg({value.sql}){tail})[{place}]", value.type)
         raise refuse(f"{node.text}() WITHIN GROUP (ORDER BY {value.type} {key.text}".rstrip() + ")")

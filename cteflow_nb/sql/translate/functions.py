@@ -25,8 +25,16 @@ def unless(bad: str, message: str, call: str) -> str:
     return f"CASE WHEN {bad} THEN {fail(message)} ELSE {call} END"
 
 
-def _log(name: str) -> str:
-    return unless("{0} <= 0", "cannot take logarithm of zero or a negative number", f"{name}({{0}})")
+def _sign(value: Term) -> Term:
+    return fill("sign({0})", t.SMALLINT, value).to(t.decimal(1, 0) if value.kind == Kind.NUMERIC else t.DOUBLE)
+
+
+def _mean(given: Type) -> Type:
+    return t.DOUBLE if given.kind == Kind.FLOAT else t.NEAREST if given.kind == Kind.INTEGER else t.NUMERIC
+
+
+def _appended(items: Term, item: Term) -> Term:
+    return _joined(items, casts.cast(item, items.type.item) if item.kind is None else item)
 
 
 def _operator(symbol: str, result: Type, rank: Rank = Rank.SUM) -> Callable[[Term, Term], Term]:
@@ -43,6 +51,8 @@ def _variadic(name: str, *args: Term) -> Term:
     blended, result = casts.blend(args, f"{name}()")
     if name != "coalesce":
         casts.ordered(Term("", result), f"{name}()")
+        if result == t.INTERVAL:  # DuckDB's greatest puts 1 day above 36 hours
+            return Term(f"list_{'max' if name == 'greatest' else 'min'}([{', '.join(a.sql for a in blended)}])", result)
     return Term(f"{name}({', '.join(arg.sql for arg in blended)})", result)
 
 
@@ -159,9 +169,14 @@ def _stepped(start: Term, stop: Term, step: Term) -> Term:
     months, days, micros = literals.span(step.constant("a step of generate_series()"))
     if not (months or days or micros) or (start.kind == Kind.INSTANT and sum(map(bool, (months, days, micros))) > 1):
         raise refuse(f"generate_series() by {step.sql}")
-    return fill("generate_series({0}, {1}, {2})", start.type.array, start, stop, step)
+    series = "generate_series({0}, {1}, {2})"
+    if start.kind == Kind.INSTANT and not micros:  # in a repeated hour, PostgreSQL's step lands on the second pass
+        settled = "CASE WHEN _place = 1 THEN _step ELSE _step::TIMESTAMP::TIMESTAMPTZ END"
+        series = f"list_transform({series}, lambda _step, _place: {settled})"
+    return fill(series, start.type.array, start, stop, step)
 
 
+_NO_LOGARITHM = "cannot take logarithm of zero or a negative number"
 _LENGTH = "length({0})::INTEGER"
 _HAS_ALL = "list_has_all({0}, {1}) AND list_count({1}) = length({1})"
 
@@ -178,14 +193,16 @@ SCALARS: dict[str, Rule] = {
     **{f"{name}(number, int?)": partial(numbers.rounded, name) for name in ("round", "trunc", "floor", "ceil")},
     "ceiling(number)": partial(numbers.rounded, "ceil"),
     "abs @(number)": (same, "abs({0})"),
-    "sign(number)": lambda a: fill("sign({0})", t.SMALLINT, a).to(t.decimal(1, 0) if a.kind == Kind.NUMERIC else t.DOUBLE),
+    "sign(number)": _sign,
     "sqrt |/(real)": (inexact, unless("{0} < 0", "cannot take square root of a negative number", "sqrt({0})")),
-    "exp(real)": (inexact, unless("{0} > 709.782712893384 AND isfinite({0})", "value out of range: overflow", "exp({0})")),
-    "ln(real)": (inexact, _log("ln")),
-    "log log10(real)": (inexact, _log("log10")),
-    "log(numeric, numeric)": (t.NUMERIC, unless("{0} <= 0 OR {1} <= 0", "cannot take logarithm of zero or a negative number", "ln({1}) // ln({0})")),
-    **{f"{name}(float)": (t.DOUBLE, f"{name}({{0}})") for name in ("sin", "cos", "tan", "atan", "cbrt", "degrees", "radians", "tanh")},
-    **{f"{name}(float)": (t.DOUBLE, unless("abs({0}) > 1 AND NOT isnan({0})", "input is out of range", f"{name}({{0}})")) for name in ("asin", "acos")},
+    "exp(real)": (inexact, unless("{0} > 709.782712893384 AND isfinite({0})", "value out of range", "exp({0})")),
+    "ln(real)": (inexact, unless("{0} <= 0", _NO_LOGARITHM, "ln({0})")),
+    "log log10(real)": (inexact, unless("{0} <= 0", _NO_LOGARITHM, "log10({0})")),
+    "log(numeric, numeric)": (t.NUMERIC, unless("{0} <= 0 OR {1} <= 0", _NO_LOGARITHM, "ln({1}) // ln({0})")),
+    **{f"{name}(float)": (t.DOUBLE, f"{name}({{0}})")
+       for name in ("sin", "cos", "tan", "atan", "cbrt", "degrees", "radians", "tanh")},
+    **{f"{name}(float)": (t.DOUBLE, unless("abs({0}) > 1 AND NOT isnan({0})", "input out of range", f"{name}({{0}})"))
+       for name in ("asin", "acos")},
     "atan2(float, float)": (t.DOUBLE, "atan2({0}, {1})"),
     "pi()": (t.DOUBLE, "pi()"),
     "random()": (t.DOUBLE, "random()"),
@@ -194,6 +211,7 @@ SCALARS: dict[str, Rule] = {
 
     **{f"{name}(any...)": partial(_variadic, name) for name in ("coalesce", "greatest", "least")},
     "nullif(any, any)": _nullif,
+    "grouping(any...)": lambda *args: Term(f"grouping({', '.join(arg.sql for arg in args)})::INTEGER", t.INTEGER),
 
     "||(any, any)": _concatenated,
     "concat(any...)": lambda *args: Term(f"concat({', '.join(_printed(arg).sql for arg in args)})", t.TEXT),
@@ -210,7 +228,8 @@ SCALARS: dict[str, Rule] = {
     "chr(int)": (t.TEXT, unless("{0} = 0", "null character not permitted", "chr({0})")),
     # With no second argument, DuckDB also trims spaces beyond ASCII.
     **{f"{name}(text)": (t.TEXT, f"{name.removeprefix('b')}({{0}}, ' ')") for name in ("btrim", "ltrim", "rtrim")},
-    **{f"{name}(text, text)": (t.TEXT, f"{name.removeprefix('b')}({{0}}, {{1}})") for name in ("btrim", "ltrim", "rtrim")},
+    **{f"{name}(text, text)": (t.TEXT, f"{name.removeprefix('b')}({{0}}, {{1}})")
+       for name in ("btrim", "ltrim", "rtrim")},
     **{f"{name}(text, int)": (t.TEXT, f"{name}({{0}}, {{1}})") for name in ("left", "right", "repeat")},
     **{f"{name}(text, int)": (t.TEXT, f"{name}({{0}}, {{1}}, ' ')") for name in ("lpad", "rpad")},
     **{f"{name}(text, int, text)": (t.TEXT, f"{name}({{0}}, {{1}}, {{2}})") for name in ("lpad", "rpad")},
@@ -243,11 +262,13 @@ SCALARS: dict[str, Rule] = {
        for kind, result in (("timestamp", t.TIMESTAMP), ("time", t.TIME), ("interval", t.INTERVAL))},
     **{f"{symbol}(instant, interval)": lambda a, b, symbol=symbol: times.shifted(a, symbol, b) for symbol in "+-"},
     "+(date, time)": _operator("+", t.TIMESTAMP),
-    "-(date, date)": (t.INTEGER, unless("isinf({0}) OR isinf({1})", "cannot subtract infinite dates", "({0} - {1})::INTEGER")),
+    "-(date, date)": (t.INTEGER, unless("isinf({0}) OR isinf({1})", "cannot subtract infinite dates",
+                                        "({0} - {1})::INTEGER")),
     "-(timestamp, timestamp)": _operator("-", t.INTERVAL),
     "-(instant, instant)": (t.INTERVAL, "({0} AT TIME ZONE 'UTC') - ({1} AT TIME ZONE 'UTC')"),
     "-(time, time)": (t.INTERVAL, "to_microseconds(epoch_us({0}) - epoch_us({1}))"),
-    **{f"{symbol}(interval, float)": lambda a, b, symbol=symbol: infix(a, symbol, b, t.INTERVAL, Rank.PRODUCT) for symbol in "*/"},
+    **{f"{symbol}(interval, float)": lambda a, b, symbol=symbol: infix(a, symbol, b, t.INTERVAL, Rank.PRODUCT)
+       for symbol in "*/"},
     "age(instant, instant)": (t.INTERVAL, "age({0}::TIMESTAMP, {1}::TIMESTAMP)"),
     "age(timestamp, timestamp)": (t.INTERVAL, "age({0}, {1})"),
     "timezone(text, instant|timestamp)": times.at_zone,
@@ -261,7 +282,8 @@ SCALARS: dict[str, Rule] = {
     "to_timestamp(float)": (t.INSTANT, "to_timestamp({0})"),
     "to_timestamp(text, text)": partial(times.parsed, t.INSTANT),
     "to_date(text, text)": partial(times.parsed, t.DATE),
-    "make_date(int, int, int)": (t.DATE, unless("{0} < 1", "DuckDB counts years before 1 differently", "make_date({0}, {1}, {2})")),
+    "make_date(int, int, int)": (t.DATE, unless("{0} < 1", "DuckDB counts years before 1 differently",
+                                                "make_date({0}, {1}, {2})")),
 
     "->(json, text|int)": documents.member,
     "->>(json, text|int)": partial(documents.member, text=True),
@@ -277,7 +299,7 @@ SCALARS: dict[str, Rule] = {
     "array_length array_upper(array, int)": (t.INTEGER, "CASE WHEN {1} = 1 THEN nullif(length({0}), 0)::INTEGER END"),
     "array_to_string(array, text)": _array_text,
     "array_cat(array, array)": _joined,
-    "array_append(array, any)": lambda items, item: _joined(items, casts.cast(item, items.type.item) if item.kind is None else item),
+    "array_append(array, any)": _appended,
     "array_position(array, any)": _with_item("list_position({0}, {1})", t.INTEGER),
     "array_remove(array, any)": _with_item("list_filter({0}, lambda _item: _item IS DISTINCT FROM {1})"),
     "@>(array, array)": _arrays(f"CASE WHEN {{0}} IS NOT NULL THEN {_HAS_ALL} END"),
@@ -301,7 +323,7 @@ AGGREGATES: dict[str, Rule] = {
     "count(any)": (t.BIGINT, "@count[{0}]"),
     "sum(number)": _sum,
     "sum(interval)": (t.INTERVAL, times.INTERVAL_SUM),
-    "avg(number)": (lambda a: t.DOUBLE if a.kind == Kind.FLOAT else t.NEAREST if a.kind == Kind.INTEGER else t.NUMERIC, "@avg[{0}]"),
+    "avg(number)": (_mean, "@avg[{0}]"),
     "avg(interval)": (t.INTERVAL, f"({times.INTERVAL_SUM}) / @count[{{0}}]"),
     **{f"{name}(sortable)": (same, f"@{name}[{{0}}]") for name in ("min", "max")},
     "bool_and every(boolean)": (t.BOOLEAN, "@bool_and[{0}]"),

@@ -166,7 +166,8 @@ class Grammar(Cursor, ABC):
 
     def _case(self) -> Node:
         subject = [] if self.peek().key == "when" else [self.expression()]
-        tests, results = [], []
+        tests: list[Node] = []
+        results: list[Node] = []
         while self.take("when") or (not tests and self.need("when")):
             tests.append(self.closed(self.expression(), "then"))
             results.append(self.expression())

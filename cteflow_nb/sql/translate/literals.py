@@ -12,7 +12,7 @@ from cteflow_nb.sql.translate.terms import Rank, Term, Type, refuse, string
 TRUE = ("t", "tr", "tru", "true", "y", "ye", "yes", "on", "1")
 FALSE = ("f", "fa", "fal", "fals", "false", "n", "no", "of", "off", "0")
 CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,6})?)?"
-LOCAL = rf"\d{{4}}-\d\d?-\d\d?(?:[ T]{CLOCK})?|-?infinity"
+LOCAL = rf"\d\d\d\d-\d\d?-\d\d?(?:[ T]{CLOCK})?|-?infinity"
 OFFSET = r" ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
 _HOUR = 3_600_000_000
 _UNITS = {

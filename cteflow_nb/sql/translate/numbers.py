@@ -27,8 +27,7 @@ def arithmetic(left: Term, operator: str, right: Term) -> Term:
             cast(left, t.decimal(20, 18)), "%", cast(right, t.decimal(20, 18)), t.decimal(20, 18, faithful=False)
         )
     if result.kind == Kind.NUMERIC:
-        whole = all(term.type.digits and not Decimal(term.value or term.type.digits[1]) % 1 and
-                    (term.value or not term.type.digits[1]) for term in (left, right))  # fmt: skip
+        whole = _whole(left) and _whole(right)  # then a division rounds only once
         result = t.NEAREST if whole and operator == "/" else t.NUMERIC
     elif left.type != right.type:
         result = t.DOUBLE
@@ -43,6 +42,11 @@ def arithmetic(left: Term, operator: str, right: Term) -> Term:
         overflow = f"isinf({{0}}) AND isfinite({{1}}) AND isfinite({{2}}) THEN {fail('value out of range: overflow')}"
         return fill(f"CASE WHEN {overflow} ELSE {{0}} END", result, joined, left, right)
     return joined
+
+
+def _whole(term: Term) -> bool:
+    size = term.type.digits
+    return size is not None and (not size[1] or bool(term.value and not term.value.partition(".")[2].strip("0")))
 
 
 def _joined(left: Term, operator: str, right: Term, result: Type) -> Term:
@@ -79,7 +83,8 @@ def power(base: Term, exponent: Term) -> Term:
     template = "power({0}, {1})"
     if exponent.value not in ("1", "2", "3"):
         error = fail("the power is out of range or undefined")
-        template = f"CASE WHEN isfinite({{0}}) AND isfinite({{1}}) AND NOT isfinite({template}) THEN {error} ELSE {template} END"
+        bad = f"isfinite({{0}}) AND isfinite({{1}}) AND NOT isfinite({template})"
+        template = f"CASE WHEN {bad} THEN {error} ELSE {template} END"
     return fill(template, t.NUMERIC if numeric else t.DOUBLE, widen(base, t.DOUBLE), widen(exponent, t.DOUBLE))
 
 

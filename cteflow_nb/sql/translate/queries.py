@@ -221,7 +221,7 @@ class Queries:
         lateral = node.op == "function" or node.text == "lateral"
         inner = replace(scope, fields=before) if lateral else replace(scope, fields=[], tables={})
         alias = node["alias"][0].text if node["alias"] else ""
-        sql, shape, listed = (self._table if node.op == "table" else self._computed)(node, inner, alias)
+        sql, shape, listed = self._table(node, inner) if node.op == "table" else self._computed(node, inner, alias)
         name = alias or (node.text if node.op == "table" else node.args[0].text if node.op == "function" else "")
         name = name or f"_query{len(scope.tables) + 1}"
         if name in scope.tables:
@@ -236,10 +236,12 @@ class Queries:
             Field(column, duck, Term(f"{quoted(name)}.{quoted(duck)}", known))
             for column, duck, known in zip(names, spelled, shape.types, strict=True)
         ]
+        if node.op == "function" and len(names) == 1:
+            scope.scalars.add(name)
         scope.taken += map(str.lower, spelled)
         return sql, scope.tables[name]
 
-    def _table(self, node: Node, scope: Scope, alias: str) -> tuple[str, Shape, bool]:
+    def _table(self, node: Node, scope: Scope) -> tuple[str, Shape, bool]:
         schema = node.args[0].text if node.args else None
         for outer in scope.outward() if schema is None else ():
             if node.text in outer.ctes:

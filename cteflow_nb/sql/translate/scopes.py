@@ -62,6 +62,7 @@ class Scope:
     taken: list[str] = field(default_factory=list)
     aliases: set[str] = field(default_factory=set)
     passed: bool = False
+    scalars: set[str] = field(default_factory=set)  # functions in FROM, whose alias also names their one column
 
     def outward(self) -> Iterator["Scope"]:
         scope: Scope | None = self
@@ -81,12 +82,16 @@ class Scope:
         rivals = 0
         for scope in self.outward():
             rivals += scope.taken.count(name.lower())
-            rivals += name.lower() in scope.aliases and (scope.passed or scope is not self)
-            if any(candidate.name == name for candidate in scope.fields):
+            here = any(candidate.name == name for candidate in scope.fields)
+            rivals += name.lower() in scope.aliases and (scope.passed or scope is not self or not here)
+            if here:
                 found = only(name, scope.fields)
                 plain = rivals == 1 and found.spelled == name
                 return Term(quoted(name), found.qualified.type) if plain else found.qualified
             rivals += name.lower() in map(str.lower, scope.tables)
+        for scope in self.outward():
+            if name in scope.tables and name in scope.scalars:
+                return scope.tables[name][0].qualified
         if any(name in scope.tables for scope in self.outward()):
             raise refuse(f'the whole row "{name}" as a value')
         return only(name, []).qualified

@@ -160,9 +160,9 @@ def fill(template: str, result: Type, *args: Term) -> Term:
     repeated = [arg for index, arg in enumerate(args) if template.count(f"{{{index}}}") > 1]
     if any(arg.volatile or len(arg.sql) > 400 for arg in repeated) and not re.search(r"@|ANY|ALL", template):
         # A lambda evaluates each argument once: random() keeps its value, and nested guards do not multiply.
-        fields = ", ".join(f"'v{index}': {arg.sql}" for index, arg in enumerate(args) if arg.value is None)
+        fields = ", ".join(f"v{index} := {arg.sql}" for index, arg in enumerate(args) if arg.value is None)
         inner = (Term(f"_once.v{index}", arg.type) if arg.value is None else arg for index, arg in enumerate(args))
-        return Term(f"list_transform([{{{fields}}}], lambda _once: {_filled(template, *inner)})[1]", result)
+        return Term(f"list_transform([struct_pack({fields})], lambda _once: {_filled(template, *inner)})[1]", result)
     outline, count = template, 1
     while count:
         outline, count = re.subn(r"'[^']*'|\([^()']*\)|\[[^][']*\]|CASE (?:(?!CASE ).)*? END", "", outline)

@@ -42,7 +42,7 @@ INTERVAL_SUM = (
 
 def _zone(zone: Term) -> Term:
     if zone.value is None:
-        error = f"error('DuckDB reads this time zone differently: ' || {{0}})"
+        error = "error('DuckDB reads this time zone differently: ' || {0})"
         return fill(f"CASE WHEN NOT regexp_full_match({{0}}, '{_ZONE}') THEN {error} ELSE {{0}} END", t.TEXT, zone)
     if not re.fullmatch(_ZONE, zone.value):
         raise refuse(f"the time zone {zone.sql}, which is not a name like 'Europe/Berlin',")
