@@ -242,9 +242,11 @@ class Expressions:
 
     def _cast(self, node: Node) -> Term:
         source, named = node.args
-        sizes = [int(size.text) if size.op == "number" and size.text.isdigit() else 0 for size in named.args]
+        sizes = [int(size.text) for size in named.args if size.op == "number" and re.fullmatch(r"\d{1,8}", size.text)]
+        if len(sizes) < len(named.args) or len(sizes) > 2:
+            raise refuse(f"the type {named.text}(...)")
         target, scale = t.NAMED.get(named.text), sum(sizes[1:])
-        if named.text == "numeric" and sizes and scale <= sizes[0] <= 38 and all(n.text.isdigit() for n in named.args):
+        if named.text == "numeric" and sizes and scale <= sizes[0] <= 38:
             target = t.decimal(sizes[0] - scale, scale)
         elif not target or (sizes and (named.text, named.op) != ("varchar", "type")):
             raise refuse(f"the type {named.text}{'(...)' * bool(sizes)}")
@@ -288,7 +290,8 @@ class Expressions:
             if args[0].kind == Kind.INTERVAL and node.text in ("sum", "avg"):
                 raise refuse(f"{node.text}(DISTINCT interval)")
             # PostgreSQL sorts to find the distinct values, and users count on it.
-            order = order or args[0].sql * (node.text in ("array_agg", "string_agg"))
+            if node.text in ("array_agg", "string_agg") and args[0].kind and not node["over"]:
+                return self._distinct_list(node, args, tail)
         if node.text == "string_agg" and len(args) == 2:
             args[1].constant("a separator")
         # The arguments join last, so that nothing in the user's text is mistaken for part of a template.
@@ -305,12 +308,25 @@ class Expressions:
         sql = re.sub(r"@(\w+)\[((?:'[^']*'|[^]])*)\]", written, call.sql)
         return Term(sql, call.type, min(call.rank, Rank.SIGN) if tail else call.rank)
 
+    def _distinct_list(self, node: Node, args: Sequence[Term], tail: str) -> Term:
+        """DuckDB cannot match a sort key to a DISTINCT argument that holds a guard, so the list is sorted after."""
+        _AGGREGATES.apply(node.text, args)
+        keys = node["order"]
+        if len(keys) > 1 or (keys and self.term(keys[0].args[0].bare()) != self.term(node.args[0].bare())):
+            raise refuse(f"{node.text}(DISTINCT ...) sorted by something else")
+        way = keys[0].text if keys else ""
+        options = f"'{'DESC' if 'DESC' in way else 'ASC'}', 'NULLS {'FIRST' if 'FIRST' in way else 'LAST'}'"
+        items = f"list_sort(array_agg(DISTINCT {args[0].sql}){tail}, {options})"
+        if node.text == "array_agg":
+            return Term(items, args[0].type.array)
+        return Term(f"list_aggregate({items}, 'string_agg', {string(args[1].constant('a separator')).sql})", t.TEXT)
+
     def _ordered_set(self, node: Node, tail: str) -> Term:
         key, fractions = node["within"][0], self.terms(node.args)
         value, rank = self.key(key.args[0], "WITHIN GROUP"), Rank.SIGN
         if len(node["within"]) == 1 and not key.text.startswith("DESC"):
             if node.text == "mode" and not fractions:  # of values that tie, PostgreSQL takes the least
-                return Term(f"mode({value.sql} ORDER BY {value.sql}){tail}", value.type, rank)
+                return Term(f"list_mode(list_sort(array_agg({value.sql}){tail}))", value.type)
             if node.text in ("percentile_cont", "percentile_disc") and len(fractions) == 1:
                 smooth, fraction = node.text == "percentile_cont", fractions[0]
                 several = fraction.kind == Kind.ARRAY
