@@ -1,7 +1,14 @@
+from types import SimpleNamespace
+
+import duckdb
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.postgres import Server
+import cteflow_nb as cf
+from tests.support.postgres import Server, execute, load_fleet
+from tests.support.rows import DATA
+
+TABLES = (DATA / "tables.sql").read_text(encoding="utf-8")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -14,3 +21,52 @@ def server():
     running = Server()
     yield running
     running.close()
+
+
+@pytest.fixture(scope="session")
+def postgres_url(server):
+    """A database with the tables of data/tables.sql, which no test changes."""
+    with server.database() as url:
+        execute(url, TABLES)
+        yield url
+
+
+@pytest.fixture(scope="session")
+def postgres(postgres_url):
+    with cf.connect(postgres_url) as db:
+        yield db
+
+
+@pytest.fixture(scope="session")
+def duck():
+    with duckdb.connect() as connection:
+        connection.execute(TABLES)
+        yield cf.connect(connection)
+
+
+@pytest.fixture(params=["postgres", "duck"])
+def db(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def flow(db):
+    return cf.Flow("test", db=db)
+
+
+@pytest.fixture(params=["postgres", "duck"])
+def scratch(request, server):
+    """An empty database of each engine, for a test to fill and change with `run`."""
+    if request.param == "postgres":
+        with server.database() as url, cf.connect(url) as db:
+            yield SimpleNamespace(db=db, run=lambda sql: execute(url, sql))
+    else:
+        with duckdb.connect() as connection:
+            yield SimpleNamespace(db=cf.connect(connection), run=lambda sql: connection.execute(sql).fetchall())
+
+
+@pytest.fixture(scope="session")
+def fleet_url(server):
+    with server.database() as url:
+        load_fleet(url)
+        yield url

@@ -14,7 +14,7 @@ from cteflow_nb.sql.inspection import unknown_columns
 from cteflow_nb.sql.names import distinct, matches, quote
 from cteflow_nb.steps.base import Build, Input, Place
 
-_MISSING = re.compile(r'there is no (column|table) "(.*)"\.', re.DOTALL)
+_MISSING = re.compile(r'there is no (column|table) "(.*?)"\.(?= |$)', re.DOTALL)
 
 
 @dataclass

@@ -8,6 +8,7 @@ from cteflow_nb.compiler.naming import cte_names, is_prefixed, named, sanitised
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import edits
 from cteflow_nb.graph.document import Document, Node
+from cteflow_nb.sql.lexer import code
 from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.splice import rename_tables
 
@@ -50,20 +51,21 @@ def _renamed(document: Document, node: Node, old: str, new: str) -> Node:
     if node.step is None:
         return node
     inputs = {*node.sources, old}
+    cte, bare = cte_names(document.nodes)[new], short_name(new, node.sources, document)
 
     def rewrite(sql: str, is_query: bool) -> str:
         with suppress(FlowError):  # SQL that cannot be read is reported by validation
             # A query that already reads the new input was rewritten by hand, and may mean the old name as it stands.
             if not (is_query and _reads(sql, new, {*inputs, new})):
-                return rename_tables(sql, rename, is_query=is_query, around=() if is_query else (bare, cte))
+                name = cte if any(is_prefixed(token.name, old) for token in code(sql)) else bare
+                return rename_tables(
+                    sql,
+                    lambda typed: name if named(typed, inputs) == old else None,
+                    is_query=is_query,
+                    around=() if is_query else (name,),
+                )
         return sql
 
-    def rename(name: str) -> str | None:
-        if named(name, inputs) != old:
-            return None
-        return cte if is_prefixed(name, old) else bare
-
-    cte, bare = cte_names(document.nodes)[new], short_name(new, node.sources, document)
     fields = node.step.fields
     params = {
         name: fields[name].rewritten(value, rewrite) if name in fields else value for name, value in node.params.items()

@@ -125,9 +125,7 @@ class _Reader:
             schedule=top.get("schedule") if isinstance(top.get("schedule"), dict) else None,
         )
         read = {key, OWN_KEY, *_TOP_KEYS} - {other} - {k for k in ("viewport", "schedule") if not getattr(document, k)}
-        result = _text(top, "output_node_id")
-        chosen = result if result and result != document.default_result() else None
-        document = replace(document, result_id=chosen, extra=_without(top, read))
+        document = replace(document, result_id=_text(top, "output_node_id") or None, extra=_without(top, read))
         return Reading(_with_own_keys(document, _mapping(top, OWN_KEY)), tuple(self.warnings), is_version_1)
 
     def _records(self, top: Record, key: str) -> list[Record]:

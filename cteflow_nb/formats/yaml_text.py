@@ -12,6 +12,7 @@ from cteflow_nb.errors import FlowError
 MAX_BYTES = 10_000_000
 MAX_DEPTH = 100
 MAX_VALUES = 1_000_000
+_TOO_DEEP = f"a flow file can nest {MAX_DEPTH} levels deep at most."
 _TAG = "tag:yaml.org,2002:"
 _RESOLVER = yaml.resolver.Resolver()
 # Words and numbers that are strings to PyYAML, and not to a reader of YAML 1.2.
@@ -51,9 +52,11 @@ def load(text: str) -> Any:
     try:
         return _Builder().build(yaml.parse(text, Loader=yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # the parser reads ahead, and can meet its own limit first
+            raise FlowError(_TOO_DEEP) from None
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        tab = mark is not None and text.split("\n")[mark.line :][:1] and "\t" in text.split("\n")[mark.line]
+        tab = mark is not None and "\t" in "".join(text.split("\n")[mark.line : mark.line + 1])
         advice = "Indent with spaces, not tabs." if tab else "Check the indentation, and quote text that holds : or #."
         raise FlowError(f"{place}this is not YAML: {error.problem}. {advice}") from None
     except (yaml.YAMLError, UnicodeError) as error:
@@ -98,7 +101,7 @@ class _Builder:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.CollectionStartEvent):
             if len(self.stack) > MAX_DEPTH:
-                raise FlowError(f"a flow file can nest {MAX_DEPTH} levels deep at most.")
+                raise FlowError(_TOO_DEEP)
             value: Any = []
             if isinstance(event, yaml.MappingStartEvent):
                 value = Record()
@@ -117,7 +120,7 @@ class _Builder:
                 raise FlowError(f"*{event.anchor} names no anchor before it. If it is text, put quotes around it.")
             value, size = self.anchors[event.anchor]
             if len(self.stack) + _depth(value) > MAX_DEPTH + 1:
-                raise FlowError(f"a flow file can nest {MAX_DEPTH} levels deep at most.")
+                raise FlowError(_TOO_DEEP)
             self._add(value, None, size, size, line)
 
     def _add(self, value: Any, anchor: str | None, size: int, new: int, line: int) -> None:

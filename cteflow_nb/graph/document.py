@@ -73,7 +73,7 @@ class Document:
     description: str = ""
     nodes: Mapping[str, Node] = field(default_factory=dict)
     result_id: str | None = None
-    """The node chosen as the result, where that is not the one that `default_result` gives."""
+    """The node chosen as the result, in place of the one that `default_result` gives."""
     timezone: str = "UTC"
     dialect: str = "postgres"
     viewport: Mapping[str, Any] | None = None

@@ -61,7 +61,7 @@ def remove(document: Document, node_id: str) -> Document:
 
 
 def choose_result(document: Document, node_id: str) -> Document:
-    return replace(document, result_id=None if document.node(node_id).id == document.default_result() else node_id)
+    return replace(document, result_id=document.node(node_id).id)
 
 
 def free_id(document: Document, stem: str, *, numbered: bool) -> str:

@@ -9,8 +9,8 @@ from statistics import fmean
 from cteflow_nb.graph.document import Document, Position
 from cteflow_nb.graph.order import in_order
 
-CARD_WIDTH, CARD_HEIGHT = 200, 60
-COLUMN, ROW = CARD_WIDTH + 50, CARD_HEIGHT + 30
+CARD_WIDTH, CARD_HEIGHT = 168, 62
+COLUMN, ROW = CARD_WIDTH + 40, CARD_HEIGHT + 30
 
 
 def positions(document: Document) -> dict[str, Position]:

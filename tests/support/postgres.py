@@ -79,3 +79,10 @@ def execute(url, sql):
     with psycopg.connect(url, autocommit=True, options="-c timezone=UTC") as connection:
         cursor = connection.execute(sql)
         return cursor.fetchall() if cursor.description else None
+
+
+def load_fleet(url, devices=8, hours=24):
+    script = Path(__file__).parents[1] / "data" / "fleet.sql"
+    settings = ["-v", f"devices={devices}", "-v", f"hours={hours}"]
+    environment = os.environ | {"PGTZ": "UTC"}
+    subprocess.run([programs() / "psql", "-Xq", *settings, "-f", script, url], check=True, env=environment)

@@ -41,7 +41,11 @@ class Step(ABC):
     def __init__(self, params: Mapping[str, Any]) -> None:
         self.faults: list[Fault] = misspelled(params, self.fields, Place())
         for name, field in self.fields.items():
-            vars(self)[name] = field.read(params.get(name), Place(name, words=field.label.lower()), self.faults)
+            vars(self)[name] = field.read(
+                params.get(name),
+                Place(name, words=field.label if field.label.isupper() else field.label.lower()),
+                self.faults,
+            )
 
     @abstractmethod
     def select(self, build: Build) -> Select:

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bundle format bench screenshot system
+
+demo: .venv/.lab ## Open JupyterLab on the first notebook
+	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_FLAGS) notebooks/first_flow.ipynb
+
+test: lint ## Install what is missing, and run every check
+	$(BIN)/pytest tests notebooks --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
+
+lint: system .venv/.dev js/node_modules/.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	cd js && npm run --silent check
+
+bundle: js/node_modules/.installed ## Rebuild the designer's committed bundle from js/src
+	cd js && npm run --silent build
+
+format: .venv/.dev js/node_modules/.installed
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+	cd js && npm run --silent format
+
+bench: system .venv/.dev
+	$(BIN)/python -m benchmarks.scaling
+
+screenshot: system .venv/.dev ## Retake the pictures in docs/
+	$(BIN)/python -m scripts.screenshots
+
+system:
+	scripts/system-packages.sh
+
+$(BIN)/pip:
+	scripts/make-venv.sh $(PYTHON)
+
+.venv/.lab .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
+
+js/node_modules/.installed: js/package-lock.json | system
+	cd js && npm ci --no-audit --no-fund
+	touch $@

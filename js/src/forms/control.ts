@@ -1,0 +1,33 @@
+import type { Card, Column, Field, Problem, Value } from "../types";
+
+export interface Option {
+  value: string;
+  detail?: string;
+}
+
+/** What a control can offer. Each is read when needed, so it is never out of date. */
+export interface Context {
+  root: HTMLElement;
+  inputs(): Card[];
+  /** The columns of the node's inputs, or of its table. */
+  columns(): Column[];
+  schemas(): { name: string; tables: string[] }[];
+  tables(field: Field): string[];
+  zones: string[];
+  /** Ask the kernel for the SQL that a builder's answers mean. */
+  build(field: Field, answers: Record<string, string>): Promise<string>;
+}
+
+/** `typing` says that more is likely to follow, so the edit may wait a moment. */
+export type Change<V> = (value: V, typing: boolean) => void;
+
+export interface Control<V extends Value = Value> {
+  element: HTMLElement;
+  set(value: V): void;
+  /** Where a problem of one of its rows is shown. */
+  slot?(problem: Problem): HTMLElement | undefined;
+}
+
+export function columnOptions(columns: Column[]): Option[] {
+  return columns.map((column) => ({ value: column.name, detail: column.type }));
+}

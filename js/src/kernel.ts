@@ -1,0 +1,56 @@
+import type { AnyModel } from "@anywidget/types";
+import { uniqueId } from "./dom";
+import type { Failure, Update } from "./types";
+
+interface Message {
+  request?: string;
+  result?: unknown;
+  error?: Failure;
+  update?: Update;
+  download?: string;
+}
+
+/** One view's line to the kernel. Every view hears every message, and takes the answers to its own requests. */
+export class Kernel {
+  onUpdate: (update: Update) => void = () => {};
+  private readonly view = uniqueId();
+  private readonly waiting = new Map<string, { resolve(result: never): void; reject(error: Failure): void }>();
+  private readonly downloads = new Map<string, BlobPart[]>();
+
+  constructor(private readonly model: AnyModel) {
+    model.on("msg:custom", this.receive);
+  }
+
+  request<T = void>(command: string, args: object = {}, content?: ArrayBuffer): Promise<T> {
+    const request = uniqueId();
+    return new Promise<T>((resolve, reject) => {
+      this.waiting.set(request, { resolve, reject });
+      this.model.send({ request, view: this.view, command, arguments: args }, undefined, content ? [content] : []);
+    });
+  }
+
+  /** A request whose answer is a file, which comes in chunks before it. */
+  async file(command: string, args: object): Promise<BlobPart[]> {
+    const [download, parts] = [uniqueId(), []];
+    this.downloads.set(download, parts);
+    try {
+      await this.request(command, { ...args, download });
+      return parts;
+    } finally {
+      this.downloads.delete(download);
+    }
+  }
+
+  close(): void {
+    this.model.off("msg:custom", this.receive);
+  }
+
+  private readonly receive = (message: Message, buffers: DataView[]): void => {
+    if (message.update) this.onUpdate(message.update);
+    if (message.download) this.downloads.get(message.download)?.push(...(buffers as BlobPart[]));
+    const waiter = this.waiting.get(message.request ?? "");
+    this.waiting.delete(message.request ?? "");
+    if (message.error) waiter?.reject(message.error);
+    else waiter?.resolve(message.result as never);
+  };
+}

@@ -1,0 +1,34 @@
+#!/bin/sh
+# Installs the programs that the tests need on Debian and Ubuntu. Elsewhere it names the missing ones and stops.
+set -eu
+. "$(dirname "$0")/apt.sh"
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+# The same choice as in tests/support/postgres.py: the newest packaged server, else the one on the PATH.
+initdb() { ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null | sort -V | tail -n 1 | grep . || command -v initdb; }
+
+has_postgis() {
+  program=$(initdb) || return 1
+  [ -f "$("$(dirname "$(readlink -f "$program")")/pg_config" --sharedir)/extension/postgis.control" ]
+}
+
+missing=
+initdb >/dev/null || missing="$missing postgresql"
+has_postgis || missing="$missing postgis"
+[ -n "${CHROMIUM:-}" ] || has chromium || has chromium-browser || missing="$missing chromium"
+{ has node && has npm; } || missing="$missing nodejs npm"
+[ -n "$missing" ] || exit 0
+
+if ! is_debian; then
+  echo "Install these, and run make again:$missing" >&2
+  exit 1
+fi
+
+# PostGIS is packaged for each version of the server, so it comes second.
+packages=$(echo "$missing" | sed 's/ postgis//')
+if grep -qs '^ID=ubuntu' /etc/os-release; then
+  packages=$(echo "$packages" | sed 's/chromium/chromium-browser/')
+fi
+[ -z "$packages" ] || apt_install $packages
+has_postgis || apt_install "postgresql-$("$(initdb)" --version | sed -E 's/[^0-9]*([0-9]+).*/\1/')-postgis-3"

@@ -1,0 +1,148 @@
+"""Real JupyterLab in Chromium, with a second line to the notebook's kernel for checking what the page did."""
+
+import ast
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+import urllib.request
+import uuid
+
+import nbformat
+from jupyter_client import BlockingKernelClient
+
+from tests.support.designer import DesignerPage
+from tests.support.postgres import free_port
+
+
+def launch_chromium(playwright):
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "Chromium is not installed: run `make test`, or set CHROMIUM to its path"
+    return playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+def eventually(probe, expected=True, seconds=20):
+    deadline = time.monotonic() + seconds
+    while (found := probe()) != expected and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert found == expected, f"{found!r} is not {expected!r}"
+
+
+class Lab:
+    def __init__(self, folder):
+        self.folder, self.port, self.token = folder, free_port(), secrets.token_hex(16)
+        self.root = folder / "work"
+        self.root.mkdir()
+        places = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+        options = {
+            "ServerApp.ip": "127.0.0.1",
+            "ServerApp.port": self.port,
+            "ServerApp.root_dir": self.root,
+            "IdentityProvider.token": self.token,
+            "LabApp.news_url": None,
+            "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+            "LabApp.extension_manager": "readonly",
+            "LabApp.expose_app_in_browser": True,
+        }
+        settings = folder / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
+        settings.mkdir(parents=True)
+        (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+        with (folder / "lab.log").open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"]
+                + [f"--{name}={value}" for name, value in options.items()],
+                env=os.environ | {name: str(folder / name) for name in places},
+                stdout=log,
+                stderr=log,
+            )
+        eventually(self._is_up, seconds=60)
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def api(self, path, method="GET"):
+        headers = {"Authorization": f"token {self.token}"}
+        with urllib.request.urlopen(
+            urllib.request.Request(f"{self.url}/api/{path}", None, headers, method=method)
+        ) as r:
+            return json.loads(r.read() or "null")
+
+    def _is_up(self):
+        assert self.process.poll() is None, (self.folder / "lab.log").read_text()
+        try:
+            return bool(self.api("status"))
+        except OSError:
+            return False
+
+    def close(self):
+        self.process.terminate()
+        self.process.wait(30)
+
+
+class Notebook:
+    """A notebook in a folder of its own, opened with every cell run."""
+
+    def __init__(self, lab, browser, size=(1280, 1000), scale=1):
+        self.lab, self.name, self.client = lab, uuid.uuid4().hex[:8], None
+        self.folder = lab.root / self.name
+        self.folder.mkdir()
+        self.context = browser.new_context(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
+        self.page = self.context.new_page()
+        self.page.set_default_timeout(30_000)
+        self.requests, self.errors = [], []
+        self.page.on("request", lambda request: self.requests.append(request.url))
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack or ""))
+
+    def open(self, *cells):
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in cells])
+        notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+        nbformat.write(notebook, self.folder / "test.ipynb")
+        self.page.goto(f"{self.lab.url}/lab/workspaces/{self.name}/tree/{self.name}/test.ipynb?token={self.lab.token}")
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'", timeout=60_000
+        )
+        self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+        self.command("notebook:run-all-cells")
+        self.client = BlockingKernelClient()
+        self.client.load_connection_file(
+            self.lab.folder / f"JUPYTER_RUNTIME_DIR/kernel-{self._session()['kernel']['id']}.json"
+        )
+        self.client.start_channels()
+        return self.designer()
+
+    def _session(self):
+        return next(session for session in self.lab.api("sessions") if session["path"].startswith(self.name))
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "([name, args]) => jupyterapp.commands.execute(name, args).then(() => {})", [name, arguments]
+        )
+
+    def designer(self, number=0):
+        return DesignerPage(self.page, number)
+
+    def theme(self, name):
+        self.command("apputils:change-theme", theme=f"JupyterLab {name}")
+        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name}']", state="attached")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def python(self, expression="None", run=""):
+        """Run code in the notebook's kernel, and return the value of an expression that is a literal."""
+        reply = self.client.execute(run, user_expressions={"value": f"repr({expression})"}, reply=True, timeout=60)
+        assert reply["content"]["status"] == "ok", reply["content"]
+        value = reply["content"]["user_expressions"]["value"]
+        assert value["status"] == "ok", value
+        return ast.literal_eval(ast.literal_eval(value["data"]["text/plain"]))
+
+    def expect(self, expression, expected):
+        eventually(lambda: self.python(expression), expected)
+
+    def close(self):
+        self.context.close()
+        if self.client:
+            self.client.stop_channels()
+            self.lab.api(f"sessions/{self._session()['id']}", "DELETE")
