@@ -28,8 +28,10 @@ class Analysis:
         self._catalog = catalog
         self._tables = Tables(catalog)
         self._ctes = naming.cte_names(document.nodes)
+        self._answering = naming.index(document.nodes)
         self._structure = _structural_faults(document)
         wanted = document.nodes.keys() if targets is None else order.upstream(document, targets)
+        self._size = len(wanted)
         for node_id in order.in_order(document):
             if node_id in wanted:
                 self.nodes[node_id] = self._compile(document.nodes[node_id])
@@ -70,7 +72,7 @@ class Analysis:
             if len(node.sources) == len(build.inputs):
                 result = checker.check(replace(result, sql=select.sql if complete else ""))
             if result.sql:
-                result = replace(result, load=fences.load(result.sql, (source.load for source in read)))
+                result = replace(result, load=fences.load(result.sql, (source.load for source in read), self._size))
         sound = not _has_errors(faults) and all(self.nodes[source].sound for source in node.sources)
         return replace(result, problems=tuple(_problem(node, fault) for fault in faults), sound=sound)
 
@@ -105,7 +107,7 @@ class Analysis:
     def _beyond_inputs(self, node: Node, name: str) -> str | None:
         """The ancestor that a name stands for. Another node's bare id is left alone: it may be a table's name."""
         lost = naming.named(name, [vacancy.id for vacancy in node.vacancies])
-        candidates = [other for other in self.document.nodes if naming.named(name, [other])]
+        candidates = self._answering.get(name.lower(), [])
         if candidates and (found := naming.named(name, order.upstream(self.document, node.sources) & {*candidates})):
             return found
         if apart := lost or next((other for other in candidates if naming.is_prefixed(name, other)), None):

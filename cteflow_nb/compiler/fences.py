@@ -1,7 +1,8 @@
 """Where a CTE must be MATERIALIZED to keep the query plannable.
 
 PostgreSQL folds a chain of CTEs into one query. Planning that takes time cubic in the chain's length, and each
-`x + x` doubles the expression behind `x`. While it plans, the server ignores both timeouts and cancelling.
+`x + x` doubles the expression behind `x`. Each fold also walks the whole query, with the copies that earlier folds
+left in it, so the larger the flow, the shorter its folds must be. While it plans, the server ignores both timeouts and cancelling.
 """
 
 from collections.abc import Iterable, Mapping
@@ -13,6 +14,7 @@ from cteflow_nb.sql.names import RESERVED
 
 MOST_FOLDED = 50
 LARGEST_EXPRESSION = 2_000
+_WALKS = 2_000_000  # gives folds of 50 up to 200 nodes, of 8 at 500, and none past 1,000
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,10 @@ class Load:
 
     ctes: int = 0
     sizes: Mapping[str, int] = field(default_factory=dict)
-
-    @property
-    def needs_fence(self) -> bool:
-        return self.ctes >= MOST_FOLDED or max(self.sizes.values(), default=0) > LARGEST_EXPRESSION
+    needs_fence: bool = False
 
 
-def load(select: str, inputs: Iterable[Load]) -> Load:
+def load(select: str, inputs: Iterable[Load], nodes_in_query: int) -> Load:
     folded = [other for other in inputs if not other.needs_fence]
     inherited: dict[str, int] = {}
     for other in folded:
@@ -41,4 +40,6 @@ def load(select: str, inputs: Iterable[Load]) -> Load:
             size = 0
         elif token.name:
             size += inherited.get(token.name, 1)
-    return Load(1 + max((other.ctes for other in folded), default=0), sizes)
+    ctes = 1 + max((other.ctes for other in folded), default=0)
+    most = min(MOST_FOLDED, _WALKS // nodes_in_query**2)
+    return Load(ctes, sizes, ctes >= most or max(sizes.values(), default=0) > LARGEST_EXPRESSION)

@@ -42,6 +42,15 @@ def cte_names(node_ids: Iterable[str]) -> dict[str, str]:
     }
 
 
+def index(node_ids: Iterable[str]) -> dict[str, list[str]]:
+    """The nodes that answer to each name in lower case."""
+    found = defaultdict(list)
+    for node_id in node_ids:
+        for name in frozenset.union(*_spellings(node_id)):
+            found[name].append(node_id)
+    return dict(found)
+
+
 def is_prefixed(name: str, node_id: str) -> bool:
     return name.lower() in _spellings(node_id)[0]
 

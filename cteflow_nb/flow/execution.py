@@ -61,8 +61,8 @@ def run(
     with db._session(document.timezone, job) as session:
         analysis = Analysis(document, session, [target])
         sql, most = analysis.query(target, limit=limit), session.dialect.most_ctes
-        if most and len(analysis.nodes) > most:
-            message = f"{session.dialect.title} runs {most} nodes at most in one query. Use fewer, or PostgreSQL."
+        if len(analysis.nodes) > most:
+            message = f"{session.dialect.title} runs {most:,} nodes at most in one query. Split the flow."
             raise FlowError(problems=[Problem(target, None, message, where=str(node))], sql=sql)
         try:
             with contextlib.closing(session.fetch(sql)) as batches:

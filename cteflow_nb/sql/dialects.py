@@ -24,7 +24,8 @@ class Dialect(ABC):
     """Whether "a" and "A" are one name."""
     shares_ctes = True
     """Whether a CTE that is read twice is sure to be worked out once."""
-    most_ctes: int | None = None
+    most_ctes: int
+    """The size of the largest query that we run."""
 
     @abstractmethod
     def bucket(self, instant: str, width: timedelta, zone: str) -> str:
@@ -51,6 +52,7 @@ class Dialect(ABC):
 class Postgres(Dialect):
     name = "postgres"
     title = "PostgreSQL"
+    most_ctes = 2_500  # planning, which cannot be cancelled, grows with the square of this
 
     def bucket(self, instant: str, width: timedelta, zone: str) -> str:
         if width < HOUR:

@@ -166,8 +166,13 @@ def chain(db, length):
 
 
 def test_a_chain_of_2000_nodes_compiles_and_runs(postgres):
-    assert chain(None, 2000).compile().sql.count(" AS MATERIALIZED (") == 39
+    assert chain(None, 2000).compile().sql.count("\n    FROM ") == 2000
     assert len(chain(postgres, 2000).preview()) == 4
+
+
+@pytest.mark.parametrize(("length", "fences"), [(50, 0), (200, 3), (500, 62), (1200, 1199)])
+def test_a_longer_chain_is_fenced_more_often(length, fences):
+    assert chain(None, length).compile().sql.count(" AS MATERIALIZED (") == fences
 
 
 def test_duckdb_runs_up_to_its_limit_and_then_says_so(duck):

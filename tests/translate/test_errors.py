@@ -43,7 +43,7 @@ MISTAKES = {
     "SELECT * FROM side.nope": 'there is no table "side.nope".',
     "SELECT id FROM t, u": 'there is more than one column "id". Put the name of its table before it.',
     "SELECT 1,\n FROM t": 'the SQL does not parse at line 2, column 2: unexpected "FROM".',
-    "SELECT 'a": "the SQL does not parse at line 1, column 8: the quote is never closed.",
+    "SELECT 'a": "the ' at character 8 is never closed.",
     "": "the SQL does not parse at line 1, column 1: it ends too soon.",
     "DELETE FROM t": "DELETE is not allowed here: a step is one SELECT.",
 }

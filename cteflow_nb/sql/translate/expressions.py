@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from cteflow_nb.sql.columns import NUMBERS, Kind
+from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.translate import casts, functions, literals
 from cteflow_nb.sql.translate import terms as t
 from cteflow_nb.sql.translate.grammar import COMPARISONS, Node
 from cteflow_nb.sql.translate.overloads import Overloads
-from cteflow_nb.sql.translate.scopes import Scope, quoted
+from cteflow_nb.sql.translate.scopes import Scope
 from cteflow_nb.sql.translate.terms import Rank, Term, Type, fill, infix, refuse, string
 
 _SCALARS, _SETS = Overloads(functions.SCALARS), Overloads(functions.SETS)
@@ -93,9 +94,9 @@ class Expressions:
 
     def window(self, node: Node) -> str:
         if node.op == "name":
-            return quoted(node.text)
+            return quote(node.text)
         partition = ", ".join(self.key(key, "PARTITION BY").sql for key in node["partition"])
-        parts = [node.text and quoted(node.text), partition and f"PARTITION BY {partition}"]
+        parts = [node.text and quote(node.text), partition and f"PARTITION BY {partition}"]
         parts += [f"ORDER BY {self.order(node['order'])}"] if node["order"] else []
         for part in node["frame"]:
             offset = Term(part.text.upper(), t.TEXT) if part.op == "words" else self.term(part)

@@ -7,8 +7,9 @@ a query is one whose meaning is known. This one reads only what is translated.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
+from cteflow_nb.sql.names import RESERVED
 from cteflow_nb.sql.translate.terms import refuse
-from cteflow_nb.sql.translate.tokens import RESERVED, Cursor
+from cteflow_nb.sql.translate.tokens import Cursor
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 _BINDING = {"or": 1, "and": 2, "is": 4, "isnull": 4, "notnull": 4, **dict.fromkeys(COMPARISONS, 5)}

@@ -5,18 +5,19 @@ from dataclasses import replace
 
 from cteflow_nb.errors import FlowError
 from cteflow_nb.sql.columns import Columns, Kind
+from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.translate import casts
 from cteflow_nb.sql.translate import terms as t
 from cteflow_nb.sql.translate.expressions import Expressions, Rows, bracketed, connect, label, operate
 from cteflow_nb.sql.translate.grammar import Node
-from cteflow_nb.sql.translate.scopes import Field, Scope, Shape, distinct, only, quoted
+from cteflow_nb.sql.translate.scopes import Field, Scope, Shape, distinct, only
 from cteflow_nb.sql.translate.terms import Term, Type, refuse
 
 Lookup = Callable[[str | None, str], Columns | None]
 
 
 def _listed(names: Sequence[str]) -> str:
-    return f"({', '.join(map(quoted, names))})"
+    return f"({', '.join(map(quote, names))})"
 
 
 def _renamed(names: Sequence[str], given: Sequence[Node]) -> list[str]:
@@ -70,7 +71,7 @@ class Queries:
     def _name(self, name: str) -> str:
         if self._spellings.setdefault(name.lower(), name) != name:
             raise refuse(f'the names "{self._spellings[name.lower()]}" and "{name}", which differ only in case,')
-        return quoted(name)
+        return quote(name)
 
     def _cte(self, cte: Node, scope: Scope) -> str:
         recursive = cte.text in scope.ctes and _reads(cte.args[0], cte.text)
@@ -172,8 +173,8 @@ class Queries:
                 return expressions.key(given, construct).sql
             casts.ordered(terms[index], construct)
             clear = [other.lower() for other in names].count(name.lower()) == 1
-            clear = clear and (name.lower() not in scope.taken or terms[index].sql == quoted(name))
-            return quoted(name) if given.bare().op == "column" and clear else str(index + 1)
+            clear = clear and (name.lower() not in scope.taken or terms[index].sql == quote(name))
+            return quote(name) if given.bare().op == "column" and clear else str(index + 1)
 
         groups = [
             part for group in node["group"] for part in (group.args if group.op == "row" and group.args else [group])
@@ -233,7 +234,7 @@ class Queries:
         elif alias or node.op != "table":
             sql += f" AS {self._name(name)}"
         scope.tables[name] = [
-            Field(column, duck, Term(f"{quoted(name)}.{quoted(duck)}", known))
+            Field(column, duck, Term(f"{quote(name)}.{quote(duck)}", known))
             for column, duck, known in zip(names, spelled, shape.types, strict=True)
         ]
         if node.op == "function" and len(names) == 1:
@@ -252,7 +253,7 @@ class Queries:
         if columns is None:
             raise FlowError(f'there is no table "{".".join(filter(None, (schema, node.text)))}".')
         types = [t.described(column.type or "", column.kind) for column in columns]
-        sql = f"{quoted(schema)}.{self._name(node.text)}" if schema else self._name(node.text)
+        sql = f"{quote(schema)}.{self._name(node.text)}" if schema else self._name(node.text)
         return sql, Shape([column.name for column in columns], types), False
 
     def _computed(self, node: Node, scope: Scope, alias: str) -> tuple[str, Shape, bool]:
@@ -303,12 +304,12 @@ def _written(item: Node, columns: Sequence[tuple[str, Term]], typed: Sequence[Te
         and not item["expanded"]
         and [term.sql for _, term in columns] == [term.sql for term in typed]
     ):
-        return [f"{quoted(value.args[-1].text)}.*" if value.args else "*"]
+        return [f"{quote(value.args[-1].text)}.*" if value.args else "*"]
     written = []
     for (name, _), term in zip(columns, typed, strict=True):
         table, _, column = term.sql.rpartition(".")
-        named = column == quoted(name) and (not table or table.isidentifier()) and not item.text
-        written.append(term.sql if named else f"{term.sql} AS {quoted(name)}")
+        named = column == quote(name) and (not table or table.isidentifier()) and not item.text
+        written.append(term.sql if named else f"{term.sql} AS {quote(name)}")
     return written
 
 

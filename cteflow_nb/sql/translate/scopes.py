@@ -1,25 +1,11 @@
 """Names, resolved by PostgreSQL's rules and written so that DuckDB's wider rules find the same column."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cteflow_nb.errors import FlowError
+from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.translate.terms import Term, Type, refuse
-from cteflow_nb.sql.translate.tokens import RESERVED
-
-_KEYWORDS = RESERVED | frozenset(
-    re.findall(
-        r"\w+",
-        """anti asof at between by columns describe generated glob interval lambda map pivot pivot_longer pivot_wider
-        positional qualify semi show struct summarize try_cast tuple unpack unpivot values""",
-    )
-)
-
-
-def quoted(name: str) -> str:
-    plain = re.fullmatch(r"[a-z_][a-z0-9_]*", name) and name not in _KEYWORDS
-    return name if plain else '"' + name.replace('"', '""') + '"'
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -87,7 +73,7 @@ class Scope:
             if here:
                 found = only(name, scope.fields)
                 plain = rivals == 1 and found.spelled == name
-                return Term(quoted(name), found.qualified.type) if plain else found.qualified
+                return Term(quote(name), found.qualified.type) if plain else found.qualified
             rivals += name.lower() in map(str.lower, scope.tables)
         for scope in self.outward():
             if name in scope.tables and name in scope.scalars:

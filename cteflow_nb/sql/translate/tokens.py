@@ -5,31 +5,16 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 from cteflow_nb.errors import FlowError
+from cteflow_nb.sql import lexer
+from cteflow_nb.sql.names import RESERVED
 from cteflow_nb.sql.translate.terms import refuse
 
 T = TypeVar("T")
 
-RESERVED = frozenset(
-    re.findall(
-        r"\w+",
-        """all analyse analyze and any array as asc asymmetric authorization binary both case cast check collate
-        collation column concurrently constraint create cross default deferrable desc distinct do else end except false
-        fetch for foreign freeze from full grant group having ilike in initially inner intersect into is isnull join
-        lateral leading left like limit natural not notnull null offset on only or order outer overlaps placing primary
-        references returning right select similar some symmetric table tablesample then to trailing true union unique
-        user using variadic verbose when where window with current_catalog current_date current_role current_schema
-        current_time current_timestamp current_user localtime localtimestamp session_user""",
-    )
-)
-_TOKEN = re.compile(
-    r"""(?P<space>[ \t\n\r\f]+|--[^\n\r]*) | (?P<comment>/\*)
-    | (?P<escaped>[eE]'(?:[^'\\]|\\.|'')*') | (?P<prefixed>[uU]&['"]|[bBxXnN]')
-    | (?P<string>'(?:[^']|'')*') | (?P<dollar>(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)) | (?P<name>"(?:[^"]|"")+")
-    | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?(?![\w.]))
-    | (?P<word>[A-Za-z_\x80-\U0010ffff][\w$\x80-\U0010ffff]*)
-    | (?P<mark>::|[(),.;:\[\]]) | (?P<operator>(?:(?!--|/\*)[-+*/<>=~!@\#%^&|`?])+)""",
-    re.VERBOSE | re.DOTALL,
-)
+_MARK = re.compile(r"::|[(),.;:\[\]]")
+_OPERATOR = re.compile(r"(?:(?!--|/\*)[-+*/<>=~!@#%^&|`?])+")
+_PREFIXED = re.compile(r"[uU]&['\"]|[bBxXnN]'")
+_NUMBER = re.compile(r"[0-9.]+(?:[eE][-+]?[0-9]{1,4})?(?![\w.])")
 _ESCAPE = re.compile(r"''|\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.DOTALL)
 
 
@@ -58,43 +43,43 @@ def _unescape(match: re.Match[str]) -> str:
     return chr(point)
 
 
-def _comment_end(sql: str, start: int) -> int:
-    depth = 0
-    for mark in re.finditer(r"/\*|\*/", sql[start:]):
-        depth += 1 if mark[0] == "/*" else -1
-        if not depth:
-            return start + mark.end()
-    raise unparsable(sql, start, "the comment is never closed")
+def _string(raw: str) -> str:
+    if raw[0] == "$":
+        tag = raw.index("$", 1) + 1
+        return raw[tag:-tag]
+    if raw[0] == "'":
+        return raw[1:-1].replace("''", "'")
+    if "'" in _ESCAPE.sub("", raw[2:-1]):
+        raise refuse("an E string that goes on in another line")
+    return _ESCAPE.sub(_unescape, raw[2:-1])
 
 
 def tokens(sql: str) -> Iterator[Token]:
-    at = 0
-    while at < len(sql):
-        match = _TOKEN.match(sql, at)
-        if not match:
-            raise unparsable(sql, at, "the quote is never closed" if sql[at] in "'\"" else f'unexpected "{sql[at]}"')
-        kind, raw = match.lastgroup or "", match[0]
-        if kind == "comment":
-            raw = sql[at : _comment_end(sql, at)]
-        elif kind == "prefixed":
-            raise refuse(f"a string that starts with {raw}")
-        elif kind == "word":
-            folded = raw.encode().lower().decode()  # PostgreSQL folds only ASCII
-            yield Token(kind, folded, folded, at, raw)
-        elif kind in ("string", "name"):
-            yield Token(kind, "", raw[1:-1].replace(raw[0] * 2, raw[0]), at, raw)
-        elif kind == "escaped":
-            yield Token("string", "", _ESCAPE.sub(_unescape, raw[2:-1]), at, raw)
-        elif kind == "dollar":
-            yield Token("string", "", raw[len(match["tag"]) : -len(match["tag"])], at, raw)
-        elif kind == "number":
+    """The lexer's tokens, with strings read and the characters of each operator put together."""
+    end = 0
+    for token in lexer.code(sql):
+        kind, raw, at = token
+        if at < end:
+            continue
+        if prefix := _PREFIXED.match(sql, at):
+            raise refuse(f"a string that starts with {prefix[0]}")
+        if kind == "word":
+            yield Token(kind, token.name, token.name, at, raw)
+        elif kind == "quoted" and token.name:
+            yield Token("name", "", token.name, at, raw)
+        elif kind == "string":
+            yield Token(kind, "", _string(raw), at, raw)
+        elif kind == "number" and (number := _NUMBER.match(sql, at)) and number[0] == raw:
             yield Token(kind, "", raw, at, raw)
-        elif kind != "space":
+        elif kind == "symbol" and (symbol := _MARK.match(sql, at) or _OPERATOR.match(sql, at)):
+            raw = symbol[0]
             if not set(raw) & set("~!@#%^&|`?"):
                 raw = raw.rstrip("+-") or raw[0]  # `a<-1` is `a < -1`
             key = "<>" if raw == "!=" else raw
-            yield Token(kind, key, key, at, raw)
-        at += len(raw)
+            yield Token("mark" if symbol.re is _MARK else "operator", key, key, at, raw)
+        else:
+            raise unparsable(sql, at, f'unexpected "{raw}"')
+        end = at + len(raw)
 
 
 class Cursor:

@@ -1,0 +1,34 @@
+"""The examples of the manual run, and every node that they add gives rows."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import cteflow_nb as cf
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("nodes", "api", "connections", "designer"))]
+)
+def test_the_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    db = cf.demo()
+    names = {"cf": cf, "pd": pd, "db": db, "flow": cf.Flow(db=db)}
+    for block in blocks(page, "python"):
+        exec(block, names)
+    assert [node.id for node in names["flow"] if node.preview().empty] == []
+
+
+def test_the_yaml_example_is_what_export_writes():
+    (text,) = blocks("docs/yaml.md", "yaml")
+    assert cf.Flow.from_yaml(text).to_yaml() == text
