@@ -2,7 +2,8 @@
 
 PostgreSQL folds a chain of CTEs into one query. Planning that takes time cubic in the chain's length, and each
 `x + x` doubles the expression behind `x`. Each fold also walks the whole query, with the copies that earlier folds
-left in it, so the larger the flow, the shorter its folds must be. While it plans, the server ignores both timeouts and cancelling.
+left in it, so the larger the flow, the shorter its folds must be. While it plans, the server ignores both timeouts
+and cancelling.
 """
 
 from collections.abc import Iterable, Mapping
