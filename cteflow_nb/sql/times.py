@@ -1,5 +1,7 @@
 """Time zones, and moments as SQL that means the same in every session."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import cache
@@ -8,6 +10,9 @@ from zoneinfo import ZoneInfo, available_timezones
 from cteflow_nb.errors import FlowError, nearest
 from cteflow_nb.sql.columns import Column, Kind
 from cteflow_nb.sql.names import literal, matches, quote
+
+# Python alone would read 2024-01-31-03:00 as three o'clock, and the week 2024-W05 as its Monday.
+_ISO = re.compile(r"\d{4}-?\d\d-?\d\d(?P<time>[T ]\d.*)?")
 
 
 @cache
@@ -44,7 +49,9 @@ class Moment:
     def read(cls, text: str) -> "Moment":
         text = text.strip().upper()
         try:
-            if len(text) <= len("2024-01-31"):
+            if not (form := _ISO.fullmatch(text)):
+                raise ValueError(text)
+            if not form["time"]:
                 return cls(datetime.combine(date.fromisoformat(text), time()), whole_day=True)
             return cls(datetime.fromisoformat(text.replace(" UTC", "Z")), whole_day=False)
         except ValueError:
@@ -66,6 +73,7 @@ class Moment:
     def sql(self, column: Column, flow_zone: str) -> str:
         """A literal to compare `column` with."""
         if column.kind in (Kind.TIMESTAMP, Kind.DATE):
-            local = self.value.astimezone(ZoneInfo(flow_zone)) if self.value.tzinfo else self.value
-            return f"TIMESTAMP '{local.replace(tzinfo=None)}'"
+            with suppress(OverflowError):  # in the flow's zone it is outside Python's years, though not SQL's
+                local = self.value.astimezone(ZoneInfo(flow_zone)) if self.value.tzinfo else self.value
+                return f"TIMESTAMP '{local.replace(tzinfo=None)}'"
         return f"TIMESTAMPTZ '{self.aware(flow_zone)}'"

@@ -182,3 +182,13 @@ def test_a_partition_that_cannot_be_worked_out_warns(flow):
     readings.output("a", partition_by="DATE(device_time)")
     readings.output("b", partition_by="DATE(when_seen)", id="wrong")
     assert [(problem.node, problem.severity) for problem in flow.validate()] == [("wrong", "warning")]
+
+
+@pytest.mark.parametrize("end", ["2024-01-31-03:00", "2024-01-31+03", "2024-W05"])
+def test_a_bound_is_not_read_as_another_time(flow, end):
+    assert "is not a date or a time" in str(refusal(flow.telematics("readings").filter(end=end).preview))
+
+
+def test_bounds_may_stand_at_the_ends_of_the_calendar(flow):
+    source = instants(flow, "2024-01-31 15:00", kind="timestamp")
+    assert len(rows(source.filter(start="0001-01-01 00:00+05:00", end="9999-12-31 23:59-12:00"))) == 1
