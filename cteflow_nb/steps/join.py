@@ -14,6 +14,7 @@ SPELLINGS = {f"{name.lower()}{rest}": name for name in TYPES for rest in ("join"
 ICON = "M9 6a6 6 0 1 0 0 12a6 6 0 1 0 0-12M15 6a6 6 0 1 0 0 12a6 6 0 1 0 0-12"
 _NAME = r'\w+|"(?:[^"]|"")+"'
 _QUALIFIED = re.compile(rf"({_NAME})\.(.+)", re.DOTALL)
+_CONDITION = re.compile(r"[=<>(~]|&&|\s(between|i?like|similar|is)\s|^\s*true\s*$", re.IGNORECASE)
 
 
 class JoinCondition(Expression):
@@ -47,7 +48,7 @@ class Join(Step):
         how: str = "inner",
         columns: Sequence[str] | None = None,
     ) -> Params:
-        if on is None or (isinstance(on, str) and re.search(r"[=<>(]", on)):
+        if on is None or (isinstance(on, str) and _CONDITION.search(on)):
             condition = on
         else:
             names = [on] if isinstance(on, str) else on

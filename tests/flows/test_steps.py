@@ -192,3 +192,19 @@ def test_a_bound_is_not_read_as_another_time(flow, end):
 def test_bounds_may_stand_at_the_ends_of_the_calendar(flow):
     source = instants(flow, "2024-01-31 15:00", kind="timestamp")
     assert len(rows(source.filter(start="0001-01-01 00:00+05:00", end="9999-12-31 23:59-12:00"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("on", "expected"),
+    [
+        ("n BETWEEN low AND high", [2]),
+        ("n is not distinct from high", [2]),
+        ("word LIKE pattern", [1]),
+        ("word ~ 'b'", [2]),
+        ("TRUE", [1, 2]),
+    ],
+)
+def test_a_join_condition_needs_no_equals_sign(flow, on, expected):
+    left = flow.custom("SELECT * FROM (VALUES (1, 'a'), (2, 'b')) AS v (n, word)")
+    right = flow.custom("SELECT 2 AS low, 2 AS high, 'a%' AS pattern")
+    assert values(left.join(right, on=on, columns=["n"])) == expected
