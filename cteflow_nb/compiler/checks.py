@@ -10,6 +10,7 @@ from cteflow_nb.compiler.query import Compiled, ctes
 from cteflow_nb.errors import FlowError, listing, nearest
 from cteflow_nb.graph.document import Document
 from cteflow_nb.sql.columns import Columns, Kind
+from cteflow_nb.sql.dialects import Dialect
 from cteflow_nb.sql.inspection import unknown_columns
 from cteflow_nb.sql.names import distinct, matches, quote
 from cteflow_nb.steps.base import Build, Input, Place
@@ -32,7 +33,7 @@ class Checker:
         typed = all(source.columns is not None and all(column.type for column in source.columns) for source in sources)
         if self.catalog is None or not typed or (not self.reads and not self.build.tables and not node.sql):
             self._check_names()
-            return _named_apart(node, self.build.dialect.ignores_case) if node.columns is not None else node
+            return self._named_apart(node, self.build.dialect) if node.columns is not None else node
         refusal = None
         if node.sql:
             try:
@@ -76,7 +77,22 @@ class Checker:
             )
         renamed = [column.name for column in columns] != [column.name for column in described]
         node = replace(node, translated=native, columns=columns, lists_columns=renamed)
-        return _named_apart(node, self.catalog.dialect.ignores_case)
+        return self._named_apart(node, self.catalog.dialect)
+
+    def _named_apart(self, node: Compiled, dialect: Dialect) -> Compiled:
+        """Number any repeated column name, so that the nodes downstream can tell the two apart."""
+        columns = node.columns or ()
+        given = [column.name for column in columns]
+        names = distinct(given, ignore_case=dialect.ignores_case)
+        if names == given:
+            return node
+        for at, (old, new) in enumerate(zip(given, names, strict=True)):
+            if old != new and old not in given[:at]:
+                other = matches(old, given[:at])[0]
+                message = f'"{old}" and "{other}" are one name on {dialect.title}, so "{old}" becomes "{new}".'
+                self.build.fault(Place(), f"{message} Use that name downstream, or give it an alias.", "warning")
+        apart = tuple(replace(column, name=name) for column, name in zip(columns, names, strict=True))
+        return replace(node, columns=apart, lists_columns=True)
 
     def _native(self, select: str) -> tuple[str, Sequence[str], Sequence[Kind | None]]:
         """The SQL for the engine; if that is a translation, also the names and kinds that the original would give."""
@@ -148,13 +164,3 @@ _AS_DOUBLE = (Kind.NUMERIC, Kind.FLOAT)  # DuckDB carries some of PostgreSQL's n
 def _over(definitions: Sequence[str], select: str) -> str:
     """The query as a CTE, which is where it will stand."""
     return "WITH " + ",\n".join([*definitions, f'"the node" AS (\n{select}\n)']) + '\nSELECT * FROM "the node"'
-
-
-def _named_apart(node: Compiled, ignore_case: bool) -> Compiled:
-    """Number any repeated column name, so that the nodes downstream can tell the two apart."""
-    columns = node.columns or ()
-    names = distinct((column.name for column in columns), ignore_case=ignore_case)
-    if names == [column.name for column in columns]:
-        return node
-    apart = tuple(replace(column, name=name) for column, name in zip(columns, names, strict=True))
-    return replace(node, columns=apart, lists_columns=True)

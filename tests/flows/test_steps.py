@@ -208,3 +208,10 @@ def test_a_join_condition_needs_no_equals_sign(flow, on, expected):
     left = flow.custom("SELECT * FROM (VALUES (1, 'a'), (2, 'b')) AS v (n, word)")
     right = flow.custom("SELECT 2 AS low, 2 AS high, 'a%' AS pattern")
     assert values(left.join(right, on=on, columns=["n"])) == expected
+
+
+def test_duckdb_warns_when_it_numbers_a_name_for_its_case(duck):
+    flow = cf.Flow(db=duck)
+    joined = flow.custom("SELECT 1 AS id").join(flow.custom('SELECT 2 AS "ID"'), on="true")
+    with pytest.warns(cf.FlowWarning, match='"ID" becomes "ID_2"'):
+        assert joined.to_pandas().to_dict("records") == [{"id": 1, "ID_2": 2}]
