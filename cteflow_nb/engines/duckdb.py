@@ -17,7 +17,7 @@ from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column,
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Rows
-from cteflow_nb.errors import FlowError
+from cteflow_nb.errors import FlowError, listing
 from cteflow_nb.sql.columns import Column, Columns, Kind
 from cteflow_nb.sql.dialects import DUCKDB
 from cteflow_nb.sql.names import literal
@@ -28,7 +28,7 @@ _KINDS = {
     r"FLOAT|DOUBLE": Kind.FLOAT,
     r"DECIMAL.*": Kind.NUMERIC,
     r"VARCHAR|ENUM.*": Kind.TEXT,
-    r"TIMESTAMP WITH TIME ZONE": Kind.INSTANT,
+    r"TIMESTAMP WITH TIME ZONE|TIMESTAMPTZ_NS": Kind.INSTANT,
     r"TIMESTAMP(_\w+)?": Kind.TIMESTAMP,
     r"TIME( WITH TIME ZONE)?": Kind.TIME,
     r"JSON|STRUCT.*|MAP.*": Kind.JSON,
@@ -62,18 +62,22 @@ class DuckDB(Database):
             self._connection.close()
 
     def register(self, name: str, frame: object) -> None:
+        if not isinstance(name, str) or not name.strip():
+            raise FlowError('a frame needs a name first: db.register("trips", frame).')
         if not isinstance(frame, pd.DataFrame | pa.Table):
             raise FlowError(f'"{name}" must be a pandas DataFrame or an Arrow table, not {type(frame).__name__}.')
         try:
-            if isinstance(frame, pd.DataFrame):
-                named = [level for level in frame.index.names if level is not None and level not in frame.columns]
-                frame = pa.Table.from_pandas(
-                    (frame.reset_index(named) if named else frame).copy(), preserve_index=False
-                )
-        except (pa.ArrowException, ValueError) as error:
+            table = _as_arrow(frame) if isinstance(frame, pd.DataFrame) else frame
+            lowered = [column.lower() for column in table.column_names]
+            if alike := [column for column in table.column_names if lowered.count(column.lower()) > 1]:
+                raise ValueError(f"{listing(alike)} are one name on DuckDB. Rename one.")
+            # Every session registers every frame, so one that DuckDB cannot read would fail them all.
+            with self._lock, self._connection.cursor() as cursor:
+                cursor.register(name, table)
+        except (duckdb.Error, pa.ArrowException, ValueError, TypeError, OverflowError) as error:
             raise FlowError(f'"{name}" cannot be registered: {error}') from None
-        others = {other: table for other, table in self._registered.items() if other.lower() != name.lower()}
-        self._registered = {**others, name: frame}
+        others = {other: kept for other, kept in self._registered.items() if other.lower() != name.lower()}
+        self._registered = {**others, name: table}
 
     def _frames(self) -> frozenset[str]:
         return frozenset(map(str.lower, self._registered))
@@ -170,6 +174,18 @@ class _Session(Session):
             with contextlib.suppress(duckdb.Error):
                 self._cursor.execute("BEGIN TRANSACTION READ ONLY")
             raise Rejected(_in_words(str(error)), details=str(error).partition("\n\nLINE ")[0]) from None
+
+
+def _as_arrow(frame: pd.DataFrame) -> pa.Table:
+    """A copy, with any index that is more than row numbers as columns."""
+    index = frame.index
+    labelled = index.names == [None] and not pd.api.types.is_integer_dtype(index) and len(index) > 0
+    named = [level for level in index.names if level is not None and level not in frame.columns]
+    frame = (frame.reset_index() if labelled else frame.reset_index(named) if named else frame).copy()
+    for at, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.PeriodDtype):  # DuckDB would read its ordinal, such as 648 for 2024-01
+            frame.isetitem(at, frame.iloc[:, at].dt.start_time.array)
+    return pa.Table.from_pandas(frame, preserve_index=False)
 
 
 def _columns(relation: duckdb.DuckDBPyRelation) -> Columns:

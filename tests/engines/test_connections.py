@@ -154,3 +154,31 @@ def test_a_registered_frame_is_read_as_it_was(postgres):
     assert rows(flow.table("trips").arithmetic(n="n / 2")) == [("a", 0), ("b", 1)]
     assert "registered frame" in str(refusal(flow.to_yaml, portable=True))
     assert "DuckDB only" in str(refusal(postgres.register, "trips", frame))
+
+
+def test_a_registered_frame_keeps_its_times():
+    db, times = cf.connect(), pd.to_datetime(["2024-01-31 23:30", "2024-02-01 00:30"], utc=True).as_unit("ns")
+    db.register("t", pd.DataFrame({"month": pd.period_range("2024-01", periods=2, freq="M")}, index=times))
+    source = cf.Flow(db=db).table("t")
+    assert rows(source.filter(end="2024-01-31", time_column="index")) == [
+        ("2024-01-31T23:30:00Z", pd.Timestamp("2024-01-01"))
+    ]
+    days = source.resample("1day", time_column="index", month="count")
+    assert rows(days) == [("2024-01-31T00:00:00Z", 1), ("2024-02-01T00:00:00Z", 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "frame"),
+    [
+        (5, pd.DataFrame({"n": [1]})),
+        ("t", pd.DataFrame()),
+        ("t", pd.DataFrame({"n": [1], "N": [2]})),
+        ("t", pd.DataFrame({"n": [2**70]})),
+        ("t", pd.DataFrame({"n": [1.5]}, dtype="float16")),
+        ("t", pd.DataFrame({"n": pd.arrays.SparseArray([0, 1])})),
+    ],
+)
+def test_a_frame_that_cannot_be_read_is_refused_and_spoils_nothing(name, frame):
+    db = cf.connect()
+    refusal(db.register, name, frame)
+    assert rows(cf.Flow(db=db).custom("SELECT 1")) == [(1,)]

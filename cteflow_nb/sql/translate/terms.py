@@ -64,6 +64,7 @@ NAMED = {
 _BY_DUCK = {known.duck: known for known in (*NAMED.values(), HUGEINT, DOUBLE, Type(Kind.BYTES, "BLOB"))}
 _NATIVE = {"TINYINT": SMALLINT, "UTINYINT": SMALLINT, "USMALLINT": INTEGER, "UINTEGER": BIGINT, "UBIGINT": HUGEINT}
 _NATIVE |= {"UHUGEINT": HUGEINT, "ENUM": TEXT, **{f"TIMESTAMP_{unit}": TIMESTAMP for unit in ("S", "MS", "NS")}}
+_NATIVE |= {"TIMESTAMPTZ_NS": INSTANT}
 
 
 def decimal(before: int, after: int, *, faithful: bool = True) -> Type:
