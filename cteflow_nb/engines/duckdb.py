@@ -52,6 +52,8 @@ class DuckDB(Database):
         try:
             path = Path(target).expanduser() if in_file else ":memory:"
             self._connection = duckdb.connect(path) if self._owns_connection else target
+            # A cursor is a new connection, which starts from the default database and schema.
+            self._search_path = self._connection.execute("SELECT current_setting('search_path')").fetchall()[0][0]
         except duckdb.Error as error:
             raise Unavailable(f"{target} could not be opened: {error}", details=str(error)) from None
         place = Path(target).name if in_file else "in memory" if self._owns_connection else "your connection"
@@ -92,6 +94,8 @@ class DuckDB(Database):
         with cursor, job.stopped_by(cursor.interrupt):
             session = _Session(cursor, self._schemas, self.timeout, job)
             with session.errors():
+                if self._search_path:
+                    cursor.execute(f"SET search_path = {literal(self._search_path)}")
                 for name, table in self._registered.items():
                     cursor.register(name, table)
                 # Else a missing table would be looked for among the variables of our own code.

@@ -182,3 +182,13 @@ def test_a_frame_that_cannot_be_read_is_refused_and_spoils_nothing(name, frame):
     db = cf.connect()
     refusal(db.register, name, frame)
     assert rows(cf.Flow(db=db).custom("SELECT 1")) == [(1,)]
+
+
+@pytest.mark.parametrize(("choice", "expected"), [("USE s", 2), ("SET search_path = 's,main'", 2), ("USE other", 3)])
+def test_a_duckdb_connection_keeps_its_search_path(choice, expected):
+    with duckdb.connect() as connection:
+        connection.execute("CREATE SCHEMA s; ATTACH ':memory:' AS other")
+        for n, table in enumerate(("main.t", "s.t", "other.t"), 1):
+            connection.execute(f"CREATE TABLE {table} AS SELECT {n} AS n")
+        connection.execute(choice)
+        assert rows(cf.Flow(db=cf.connect(connection)).table("t")) == [(expected,)]
