@@ -12,14 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy
 from psycopg import pq
-from psycopg.adapt import Transformer
+from psycopg.adapt import AdaptersMap, Buffer, Loader, Transformer
 from psycopg.types.string import TextLoader
 
 from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
 from cteflow_nb.engines import postgres_url
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
-from cteflow_nb.engines.rows import Decoder, Rows
+from cteflow_nb.engines.rows import Decoder, Rows, interval
 from cteflow_nb.errors import FlowError
 from cteflow_nb.sql.columns import Column, Columns, Kind
 from cteflow_nb.sql.dialects import POSTGRES
@@ -246,8 +246,17 @@ def _texts(column: Column, values: Any) -> pa.Array:
     return pc.equal(texts, "t").cast(pa.string()) if column.kind is Kind.BOOLEAN else texts
 
 
+class _IntervalLoader(Loader):
+    """psycopg's own makes a month 30 days."""
+
+    def load(self, data: Buffer) -> object:
+        return interval(bytes(data).decode())
+
+
 def _array_reader(oid: int) -> Decoder:
-    loader = Transformer().get_loader(oid, pq.Format.TEXT)
+    adapters = AdaptersMap(psycopg.adapters)
+    adapters.register_loader("interval", _IntervalLoader)
+    loader = Transformer(adapters).get_loader(oid, pq.Format.TEXT)
 
     def read(text: str) -> Any:
         try:

@@ -79,11 +79,11 @@ def _decoded(decode: Decoder, text: str) -> Any:
     """A value that Python has no type for, such as `infinity` or a year BC, stays as the database's text."""
     try:
         return decode(text)
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, RecursionError):
         return text
 
 
-def _interval(text: str) -> dt.timedelta | pd.DateOffset:
+def interval(text: str) -> dt.timedelta | pd.DateOffset:
     """A month has no fixed length, so an interval with months is a DateOffset."""
     parts = _INTERVAL.fullmatch(text)
     if parts is None:
@@ -104,7 +104,7 @@ _DECODERS: dict[Kind | None, Decoder] = {
     Kind.DATE: dt.date.fromisoformat,
     Kind.TIME: dt.time.fromisoformat,
     Kind.TIMESTAMP: lambda text: pd.Timestamp(dt.datetime.fromisoformat(text)),
-    Kind.INTERVAL: _interval,
+    Kind.INTERVAL: interval,
     Kind.BYTES: lambda text: bytes.fromhex(text[2:]),
     Kind.UUID: uuid.UUID,
     Kind.JSON: json.loads,

@@ -108,3 +108,12 @@ def test_a_file_of_many_batches_is_whole_or_is_not_written(flow, tmp_path):
     assert "division by zero" in str(refusal(numbers.arithmetic(x="1 / (n - 59999)").to_csv, path)).lower()
     assert pd.read_csv(path)["n"].tolist() == list(range(1, 60_001))
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_month_in_an_array_stays_a_month(postgres):
+    frame = cf.Flow(db=postgres).custom("SELECT ARRAY[INTERVAL '1 month', INTERVAL '2 hours', NULL] AS v").to_pandas()
+    assert frame.v[0] == [pd.DateOffset(months=1), pd.Timedelta(hours=2), None]
+
+
+def test_json_too_deep_for_python_is_still_fetched(flow):
+    assert len(flow.custom("SELECT (repeat('[', 3000) || repeat(']', 3000))::jsonb AS v").to_pandas()) == 1
