@@ -1,7 +1,7 @@
 """Compile each node, in order, to its SQL, its columns and its problems."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from cteflow_nb.compiler import fences, naming
@@ -20,7 +20,13 @@ from cteflow_nb.steps.base import Build, Fault, Input, Place
 class Analysis:
     """A document compiled up to `targets`, or whole. With no catalog, only what needs no database is checked."""
 
-    def __init__(self, document: Document, catalog: Catalog | None, targets: Iterable[str] | None = None) -> None:
+    def __init__(
+        self,
+        document: Document,
+        catalog: Catalog | None,
+        targets: Iterable[str] | None = None,
+        check_cancelled: Callable[[], None] = lambda: None,
+    ) -> None:
         self.document = document
         self.written_in = DIALECTS[document.dialect]
         self.runs_in = catalog.dialect if catalog else self.written_in
@@ -29,17 +35,27 @@ class Analysis:
         self._tables = Tables(catalog)
         self._ctes = naming.cte_names(document.nodes)
         self._answering = naming.index(document.nodes)
-        self._structure = _structural_faults(document)
+        self._idle = order.idle(document)
+        self._structure = _structural_faults(document, {*document.disabled, *self._idle})
         wanted = document.nodes.keys() if targets is None else order.upstream(document, targets)
         self._size = len(wanted)
         for node_id in order.in_order(document):
             if node_id in wanted:
+                check_cancelled()
                 self.nodes[node_id] = self._compile(document.nodes[node_id])
 
     def problems(self, target: str | None = None) -> list[Problem]:
         """Those of one node and all that feeds it, or of every node."""
         nodes = self.nodes.values() if target is None else self.chain(target)
         return list(dict.fromkeys(problem for node in nodes for problem in node.problems))
+
+    def stopped(self, target: str) -> list[Problem]:
+        """Why a node has no rows, if that is because of a disabled one."""
+        if (cause := self._idle.get(target)) is None:
+            return []
+        whose = "it" if cause == target else f"{target}, which depends on it,"
+        message = f"this node is disabled, so {whose} has no rows. Enable it, or ask for another node."
+        return [Problem(cause, None, message, where=str(self.document.nodes[cause]))]
 
     def chain(self, target: str) -> list[Compiled]:
         wanted = order.upstream(self.document, [target])
@@ -48,7 +64,7 @@ class Analysis:
     def query(self, target: str, *, limit: int | None = None, dialect: Dialect | None = None) -> str:
         """The query for a node, or a FlowError with every error and as much SQL as there is."""
         chain, dialect = self.chain(target), dialect or self.runs_in
-        errors = [problem for problem in self.problems(target) if problem.severity == "error"]
+        errors = self.stopped(target) + [problem for problem in self.problems(target) if problem.severity == "error"]
         if not errors:
             return assemble(chain, self.document, dialect, limit=limit)
         partial = [node for node in chain if node.sql and all(self.nodes[source].sound for source in node.node.sources)]
@@ -58,6 +74,8 @@ class Analysis:
 
     def _compile(self, node: Node) -> Compiled:
         structure = self._structure.get(node.id, [])
+        if node.id in self._idle or node.id in self.document.disabled:
+            return self._bypassed(node, structure)
         faults = [*structure, *(node.step.faults if node.step else [])]
         result = Compiled(node, self._ctes[node.id])
         if node.step:
@@ -75,6 +93,16 @@ class Analysis:
                 result = replace(result, load=fences.load(result.sql, (source.load for source in read), self._size))
         sound = not _has_errors(faults) and all(self.nodes[source].sound for source in node.sources)
         return replace(result, problems=tuple(_problem(node, fault) for fault in faults), sound=sound)
+
+    def _bypassed(self, node: Node, cycles: list[Fault]) -> Compiled:
+        """A node whose parameters count for nothing: it gives its input's rows, or none."""
+        result = Compiled(node, self._ctes[node.id], problems=tuple(_problem(node, fault) for fault in cycles))
+        if cycles or node.id in self._idle:
+            return result
+        source = self.nodes[node.sources[0]]
+        sql = f"SELECT *\nFROM {quote(source.cte)}"
+        load = fences.load(sql, [source.load], self._size)
+        return replace(result, sql=sql, columns=source.columns, load=load, sound=source.sound, passes_through=True)
 
     def _build(self, node: Node, reads: dict[str, Compiled | None], faults: list[Fault]) -> Build:
         def cte_named(name: str) -> str | None:
@@ -127,7 +155,7 @@ def _problem(node: Node, fault: Fault) -> Problem:
     return Problem(node.id, field, fault.message, fault.severity, item=item, part=part, where=where)
 
 
-def _structural_faults(document: Document) -> dict[str, list[Fault]]:
+def _structural_faults(document: Document, bypassed: Collection[str]) -> dict[str, list[Fault]]:
     faults = defaultdict(list)
     for cycle in order.cycles(document):
         message = f"there is a cycle through {listing(cycle)}. Rows flow one way: remove one of its edges."
@@ -135,6 +163,8 @@ def _structural_faults(document: Document) -> dict[str, list[Fault]]:
             faults[node_id].append(Fault(Place(), message))
     writers = defaultdict(list)
     for node in document.nodes.values():
+        if node.id in bypassed:
+            continue
         if wrong := _shape(node):
             faults[node.id].append(wrong)
         if node.step and (table := node.step.writes()):

@@ -46,9 +46,14 @@ def index(node_ids: Iterable[str]) -> dict[str, list[str]]:
     """The nodes that answer to each name in lower case."""
     found = defaultdict(list)
     for node_id in node_ids:
-        for name in frozenset.union(*_spellings(node_id)):
+        for name in names_of(node_id):
             found[name].append(node_id)
     return dict(found)
+
+
+def names_of(node_id: str) -> frozenset[str]:
+    """Every name, in lower case, to which a node answers."""
+    return frozenset.union(*_spellings(node_id))
 
 
 def is_prefixed(name: str, node_id: str) -> bool:

@@ -34,6 +34,7 @@ class Compiled:
     """The database's words, if it refused the SQL."""
     sound: bool = False
     """Neither this node nor any that feeds it has an error."""
+    passes_through: bool = False
 
 
 def assemble(chain: Sequence[Compiled], document: Document, dialect: Dialect, *, limit: int | None = None) -> str:
@@ -61,6 +62,7 @@ def _names(sql: str) -> list[str]:
 def _cte(compiled: Compiled, body: str, *, materialized: bool) -> str:
     node = compiled.node
     heading = node.label if node.label and node.label != node.id else node.title
+    heading += " (disabled, so its rows pass through)" if compiled.passes_through else ""
     notes = [comment(text) for text in (heading, node.description) if text.strip()]
     names = ", ".join(quote(column.name) for column in compiled.columns or ()) if compiled.lists_columns else ""
     opening = f"{quote(compiled.cte)}{names and f' ({names})'} AS {'MATERIALIZED ' if materialized else ''}("

@@ -1,16 +1,15 @@
 """Edits that change a node's inputs, and rewrite their names in its SQL to match."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from cteflow_nb.compiler.naming import cte_names, is_prefixed, named, sanitised
+from cteflow_nb.compiler.naming import cte_names, names_of
+from cteflow_nb.compiler.renaming import mentions, renamed, short_name
 from cteflow_nb.errors import FlowError
-from cteflow_nb.graph import edits
+from cteflow_nb.graph import containers, edits, order
 from cteflow_nb.graph.document import Document, Node
-from cteflow_nb.sql.lexer import code
 from cteflow_nb.sql.names import quote
-from cteflow_nb.sql.splice import rename_tables
 
 
 def connect(document: Document, source: str, target: str) -> Document:
@@ -28,52 +27,60 @@ def connect(document: Document, source: str, target: str) -> Document:
         return connect(edits.disconnect(document, node.sources[0], target), source, target)
     if takes is not None and len(node.sources) >= takes:
         raise FlowError(f"{node} has its {takes} inputs. Disconnect one first.")
+    ctes = cte_names(document.nodes)
     if not node.vacancies:
-        starter = node.step.starter(quote(short_name(source, node.sources, document))) if node.step else {}
+        starter = node.step.starter(quote(short_name(source, node.sources, ctes))) if node.step else {}
         return edits.update(document, target, sources=(*node.sources, source), params=node.params or starter)
     vacancy = next((vacancy for vacancy in node.vacancies if vacancy.id == source), node.vacancies[0])
     others = tuple(other for other in node.vacancies if other != vacancy)
     at = vacancy.at - sum(other.at < vacancy.at for other in others)
-    node = node if vacancy.id == source else _renamed(document, node, vacancy.id, source)
+    node = node if vacancy.id == source else renamed(node, {vacancy.id: source}, ctes, unless_read=True)
     return edits.put(
         document, replace(node, sources=(*node.sources[:at], source, *node.sources[at:]), vacancies=others)
     )
 
 
-def short_name(node_id: str, beside: Collection[str], document: Document) -> str:
-    """The node's bare id where SQL can use that beside these other inputs, and else its CTE's name."""
-    bare = sanitised(node_id)
-    usable = quote(bare) == bare and not any(named(bare, [other]) for other in beside)
-    return bare if usable else cte_names(document.nodes)[node_id]
+def insert(document: Document, node_id: str, source: str, target: str) -> Document:
+    """Put a node on an edge. It joins the container that holds both ends."""
+    reader = document.node(target)
+    if source not in reader.sources:
+        raise FlowError(f"{source} is not an input of {reader}.")
+    if node_id in (source, target, *reader.sources):
+        raise FlowError(f"{document.node(node_id)} is already connected there.")
+    document = connect(document, source, node_id)
+    document = edits.put(document, _swapped(reader, source, node_id, cte_names(document.nodes)))
+    home = document.homes.get(source)
+    return containers.assign(document, [node_id], home.id) if home and target in home.members else document
 
 
-def _renamed(document: Document, node: Node, old: str, new: str) -> Node:
-    if node.step is None:
-        return node
-    inputs = {*node.sources, old}
-    cte, bare = cte_names(document.nodes)[new], short_name(new, node.sources, document)
-
-    def rewrite(sql: str, is_query: bool) -> str:
-        with suppress(FlowError):  # SQL that cannot be read is reported by validation
-            # A query that already reads the new input was rewritten by hand, and may mean the old name as it stands.
-            if not (is_query and _reads(sql, new, {*inputs, new})):
-                name = cte if any(is_prefixed(token.name, old) for token in code(sql)) else bare
-                return rename_tables(
-                    sql,
-                    lambda typed: name if named(typed, inputs) == old else None,
-                    is_query=is_query,
-                    around=() if is_query else (name,),
-                )
-        return sql
-
-    fields = node.step.fields
-    params = {
-        name: fields[name].rewritten(value, rewrite) if name in fields else value for name, value in node.params.items()
-    }
-    return replace(node, params=params)
+def remove_healing(document: Document, node_ids: Iterable[str]) -> Document:
+    """Remove nodes. Whatever read one that had a single input reads that input, unless it would then be both sides."""
+    gone, ctes = {document.node(node_id).id for node_id in node_ids}, cte_names(document.nodes)
+    mentioning = defaultdict(set)
+    for node in document.nodes.values():
+        for name in () if node.id in gone else mentions(node):
+            mentioning[name].add(node.id)
+    for node_id in filter(gone.__contains__, order.in_order(document)):  # so that no heir is removed after it inherits
+        if len(sources := document.nodes[node_id].sources) == 1 and sources[0] not in gone:
+            naming = {other for name in names_of(node_id) for other in mentioning[name]}
+            document = _bequeath(document, node_id, sources[0], naming, ctes)
+        document = edits.remove(document, node_id)
+    return document
 
 
-def _reads(sql: str, node_id: str, among: Collection[str]) -> bool:
-    read: list[str] = []
-    rename_tables(sql, read.append, is_query=True)
-    return any(named(name, among) == node_id for name in read)
+def _bequeath(document: Document, old: str, heir: str, naming: set[str], ctes: Mapping[str, str]) -> Document:
+    readers = [node for node in document.nodes.values() if old in node.sources]
+    distant = naming - {reader.id for reader in readers}
+    for node_id in distant and distant & order.downstream(document, [old]):  # SQL may read past its own inputs
+        document = edits.put(document, renamed(document.nodes[node_id], {old: heir}, ctes))
+    for reader in readers:
+        takes_any = reader.step is None or reader.step.inputs is None
+        if reader.id != heir and (heir not in reader.sources or takes_any):
+            document = edits.put(document, _swapped(reader, old, heir, ctes))
+    return edits.choose_result(document, heir) if document.result_id == old else document
+
+
+def _swapped(node: Node, old: str, new: str, ctes: Mapping[str, str]) -> Node:
+    sources = tuple(dict.fromkeys(new if source == old else source for source in node.sources))
+    extras = {source: extra for source, extra in node.edge_extra.items() if source != old}
+    return replace(renamed(node, {old: new}, ctes), sources=sources, edge_extra=extras)

@@ -1,130 +1,143 @@
-"""The commands of the page that need no database. Each is answered at once, in the order in which they came."""
+"""The commands that change what a flow does: its nodes, their settings and their edges."""
 
 from dataclasses import replace
 from typing import Any
 
-from cteflow_nb.compiler import rewire
-from cteflow_nb.designer.mirror import Mirror
+from cteflow_nb.compiler import copies, retype, rewire
+from cteflow_nb.designer.commands import Commands, Ids, picked
 from cteflow_nb.errors import FlowError
-from cteflow_nb.flow import Flow, calls, homes
-from cteflow_nb.flow.state import Edit
-from cteflow_nb.formats import files, yaml_read
-from cteflow_nb.graph import edits, layout
+from cteflow_nb.flow import Flow, calls
+from cteflow_nb.formats import files, yaml_read, yaml_write
+from cteflow_nb.graph import annotations, containers, edits, layout
 from cteflow_nb.graph.document import Document, Node, Position
 from cteflow_nb.steps import STEPS
 from cteflow_nb.steps.base import Input
+from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
 
 
-class Edits:
-    def __init__(self, flow: Flow, mirror: Mirror) -> None:
-        self._flow, self._state, self._mirror = flow, flow._state, mirror
+class Edits(Commands):
+    def do_add(
+        self,
+        at: tuple[float, float],
+        type: str | None = None,
+        table: tuple[str, str] | None = None,
+        after: str | None = None,
+        before: str | None = None,
+        exact: bool = False,
+    ) -> str:
+        """Add a node of a type, or one that reads a table. With both `after` and `before`, it goes on their edge."""
+        document, wanted = self._state.document, Position(*map(round, at))
+        node = retype.reading(self._schemas, *table) if table else Node("", type or "")
+        if STEPS[node.type].inputs == 0:
+            after, before = None, None if after else before
+        if not exact and (beside := after or before):
+            x, y = layout.positions(document)[document.node(beside).id]
+            wanted = Position(x + (layout.COLUMN if after else -layout.COLUMN), y)
+        place = wanted if exact else layout.free_place(document, wanted)
+        node = replace(node, id=calls.new_id(document, node), position=place)
 
-    def do(self, command: str, arguments: Json) -> Any:
-        return getattr(self, f"_do_{command}")(**arguments)
+        def add(old: Document) -> Document:
+            new = edits.put(old, node)
+            if after and before:
+                return _inserted(new, node.id, after, before)
+            return rewire.connect(new, after or node.id, before or node.id) if after or before else new
 
-    def _edit(self, edit: Edit, merge: str | None = None) -> None:
-        self._state.edit(edit, merge=merge, quiet=True)
-
-    def _rearrange(self, edit: Edit) -> None:
-        """An edit that would shift the cards that were laid out for us, had they not been pinned first."""
-        self._edit(lambda old: edit(edits.move(old, layout.positions(old))))
-
-    def _do_hello(self) -> Json:
-        return self._mirror.snapshot()
-
-    def _do_ping(self) -> None:
-        """Its answer tells the page that every earlier edit has been applied and sent."""
-
-    def _do_refresh(self) -> None:
-        self._mirror.refresh()
-
-    def _do_add(self, type: str, x: float, y: float, after: str | None = None, exact: bool = False) -> str:
-        document, wanted = self._state.document, Position(round(x), round(y))
-        after = after if after in document.nodes and STEPS[type].inputs != 0 else None
-        if after:
-            beside = layout.positions(document)[after]
-            wanted = Position(beside.x + layout.COLUMN, beside.y)
-        node = Node("", type, position=wanted if exact else layout.free_place(document, wanted))
-        node = replace(node, id=calls.new_id(document, node))
-        self._rearrange(
-            lambda old: rewire.connect(edits.put(old, node), after, node.id) if after else edits.put(old, node)
-        )
+        self._rearrange(add)
         return node.id
 
-    def _do_move(self, positions: dict[str, tuple[float, float]]) -> None:
-        moved = {node_id: Position(round(x), round(y)) for node_id, (x, y) in positions.items()}
-        self._rearrange(lambda old: edits.move(old, moved))
-
-    def _do_connect(self, source: str, target: str) -> None:
+    def do_connect(self, source: str, target: str) -> None:
         self._rearrange(lambda old: rewire.connect(old, source, target))
 
-    def _do_remove(self, nodes: list[str], edges: list[tuple[str, str]]) -> None:
-        def remove(document: Document) -> Document:
+    def do_insert(self, node: str, source: str, target: str) -> None:
+        title = f"Insert {self._state.document.node(node).name}"
+        self._rearrange(lambda old: _inserted(old, node, source, target), title=title)
+
+    def do_disconnect(self, edges: list[tuple[str, str]]) -> None:
+        def disconnect(document: Document) -> Document:
             for source, target in edges:
                 document = edits.disconnect(document, source, target)
-            for node_id in nodes:
-                document = edits.remove(document, node_id)
             return document
+
+        self._rearrange(disconnect)
+
+    def do_remove(self, ids: Ids, heal: bool = True) -> None:
+        def remove(document: Document) -> Document:
+            nodes = document.within(picked(ids))
+            document = annotations.remove(document, picked(ids).annotations)
+            for node_id in () if heal else nodes:
+                document = edits.remove(document, node_id)
+            return rewire.remove_healing(document, nodes) if heal else document
 
         self._rearrange(remove)
 
-    def _do_swap(self, node: str) -> None:
+    def do_swap(self, node: str) -> None:
         self._rearrange(lambda old: edits.update(old, node, sources=old.node(node).sources[::-1]))
 
-    def _do_set(self, node: str, field: str, value: Any, merge: str) -> None:
+    def do_switch(self, ids: Ids, disabled: bool) -> None:
+        def switch(document: Document) -> Document:
+            for container_id in picked(ids).containers:
+                document = containers.update(document, container_id, disabled=disabled)
+            for node_id in picked(ids).nodes:
+                document = edits.switch(document, node_id, disabled=disabled)
+            return document
+
+        self._edit(switch)
+
+    def do_set(self, node: str, field: str, value: Any, merge: str | None = None) -> None:
         if field in ("label", "description"):
-            self._edit(lambda old: edits.update(old, node, **{field: value}), merge)
+            self._edit(lambda old: edits.update(old, node, **{field: value}), merge=merge)
         else:
             stored = STEPS[self._state.document.node(node).type].fields[field].stored(value)
-            self._edit(lambda old: edits.set_params(old, node, {field: stored}), merge)
+            self._edit(lambda old: edits.set_params(old, node, {field: stored}), merge=merge)
 
-    def _do_build(self, node: str, field: str, answers: dict[str, str]) -> str:
+    def do_build(self, node: str, field: str, answers: dict[str, str]) -> str:
         found = self._state.document.node(node)
-        known = [self._mirror.compiled.get(source) for source in found.sources]
+        known = [self._mirror.checking.compiled.get(source) for source in found.sources]
         if not all(known) or len(known) != STEPS[found.type].inputs:
             raise FlowError("connect the node's inputs first.")
         inputs = [Input(source.cte, source.cte, source.columns) for source in known if source]
         return STEPS[found.type].fields[field].built(inputs, answers)
 
-    def _do_set_flow(self, field: str, value: Any, merge: str) -> None:
+    def do_set_flow(self, field: str, value: Any, merge: str) -> None:
         value = Flow(timezone=value or "UTC").timezone if field == "timezone" else value
-        self._edit(lambda old: replace(old, **{field: value}), merge)
+        self._edit(lambda old: replace(old, **{field: value}), merge=merge)
 
-    def _do_choose_result(self, node: str) -> None:
+    def do_choose_result(self, node: str) -> None:
         self._edit(lambda old: edits.choose_result(old, node))
 
-    def _do_undo(self) -> None:
-        self._state.undo(quiet=True)
+    def do_copy(self, ids: Ids) -> str:
+        return yaml_write.write(copies.extract(self._state.document, picked(ids)))
 
-    def _do_redo(self) -> None:
-        self._state.redo(quiet=True)
-
-    def _do_look(self, x: float, y: float, zoom: float) -> None:
-        self._state.look_at({"x": round(x), "y": round(y), "zoom": round(zoom, 3)})
-
-    def _do_import(self, content: bytes = b"") -> Any:
+    def do_paste(self, at: tuple[float, float], content: bytes = b"") -> Json:
         reading = yaml_read.read(files.decoded(content))
+        place = Position(*map(round, at))
+        document, pasted = copies.paste(layout.pinned(self._state.document), reading.document, place)
+        self._edit(lambda _: document, title="Paste")
         self._state.notices += reading.warnings
-        self._edit(lambda _: reading.document)
         self._state.notify()
-        return reading.document.viewport
+        return pasted._asdict()
 
-    def _do_export(self) -> str:
-        return self._flow.to_yaml()
+    def do_duplicate(self, ids: Ids) -> Json:
+        document, pasted = copies.duplicate(layout.pinned(self._state.document), picked(ids))
+        self._edit(lambda _: document, title="Duplicate")
+        return pasted._asdict()
 
-    def _do_save_as(self, path: str) -> None:
-        homes.save_as(self._flow, path)
+    def do_versions(self, node: str) -> list[Json]:
+        return [cards.version(version, number, at) for number, (at, version) in self._versions(node).items()]
 
-    def _do_save(self, overwrite: bool) -> None:
-        self._state.save(overwrite=overwrite)
+    def do_revert(self, node: str, number: int) -> None:
+        if number not in (versions := self._versions(node)):
+            raise FlowError("that configuration is no longer in the history.")
+        version = versions[number][1]
+        self._edit(lambda old: edits.put(old, version), title=f"Revert {version.name}")
 
-    def _do_reload(self) -> None:
-        self._state.reload()
+    def _versions(self, node_id: str) -> dict[int, tuple[float, Node]]:
+        """Earlier configurations, by the number of the change that ended each, and with its time."""
+        past = list(self._state.history.versions(node_id))
+        found = retype.earlier(self._state.document, node_id, (node for _, node in past))
+        return {past[at][0].number: (past[at][0].at, node) for at, node in found.items()}
 
-    def _do_dismiss(self) -> None:
-        self._state.notices.clear()
-        self._state.notify()
 
-    def _do_disconnect(self) -> None:
-        self._flow.db = None
+def _inserted(document: Document, node_id: str, source: str, target: str) -> Document:
+    return layout.make_room(rewire.insert(document, node_id, source, target), node_id, source, target)

@@ -1,82 +1,134 @@
-"""Keeps the pages' picture of a flow up to date: its shape at once, and its problems when the database has answered."""
+"""Keeps every view's picture of one flow up to date, by sending what has changed."""
 
+import threading
+import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
-from cteflow_nb.compiler.query import Compiled
-from cteflow_nb.engines import jobs
+from cteflow_nb.designer.checking import Checking
+from cteflow_nb.designer.presence import Presence
 from cteflow_nb.errors import FlowError
-from cteflow_nb.flow import execution
 from cteflow_nb.flow.state import State
 from cteflow_nb.formats.files import EditedElsewhere
+from cteflow_nb.graph.document import Document
 from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
 
+Send = Callable[[Json], None]
+PAUSE_SECONDS = 0.05  # between updates: Jupyter drops messages that come too fast
+MOST_NOTICES = 50
+
 
 class Mirror:
-    def __init__(self, state: State, send: Callable[[Json], None]) -> None:
-        self.compiled: Mapping[str, Compiled] = {}
-        self._state, self._send = state, send
-        self._sent: dict[str, Json] = {}
-        self._asked: object = None
-        self._checking: jobs.Job | None = None
-        self._unreachable: str | None = None
-        self._epoch, self._db = 0, state.db
+    """A flow has one while it has a view, however many designers show it. Call it with the flow's lock held."""
 
-    def snapshot(self) -> Json:
-        """All that a new view needs. Until the first one asks, nothing is worked out or sent."""
-        with self._state.lock:
-            if self._changed not in self._state.observers:
-                self._state.observers.append(self._changed)
-            self._asked = None  # the tables may have changed since the last view opened
-            self._changed()
-            viewport = self._state.document.viewport
-            update = {"cards": list(self._sent.values()), "removed": [], "status": self._status()}
-            return {**cards.fixed(), "viewport": viewport, "update": update}
+    def __init__(self, state: State) -> None:
+        self.checking = Checking(state, self)
+        self._state, self._presence, self._cards = state, Presence(), cards.Cards()
+        self._views: dict[str, Send] = {}
+        self._sent: dict[str, Mapping[str, Json]] = {"cards": {}, "containers": {}, "annotations": {}, "sizes": {}}
+        self._status_sent: Json = {}
+        self._stamps: dict[str, int] = {}
+        self._sizes: dict[str, tuple[int, Json]] = {}
+        self._epoch, self._checked_epoch, self._db = 0, -1, state.db
+        self._number, self._last = 0, 0.0
+        self._timer: threading.Timer | None = None
+
+    @classmethod
+    def of(cls, state: State) -> "Mirror":
+        return next((observer for observer in state.observers if isinstance(observer, cls)), None) or cls(state)
+
+    def join(self, view: str, person: Json, send: Send) -> Json:
+        """All that a view needs. It asks again if it has missed an update."""
+        if not self._views:
+            self._state.observers.append(self)
+        self._presence.hear(view, person)
+        self._checked_epoch = -1  # the tables may have changed since the last view opened
+        self._views.pop(view, None)
+        self._publish()
+        self._views[view] = send
+        whole = {kind: {"changed": list(items.values()), "removed": []} for kind, items in self._sent.items()}
+        update = {**whole, "status": self._status_sent, "number": self._number}
+        return {**cards.fixed(), "viewport": self._state.document.viewport, "update": update}
+
+    def hear(self, view: str, person: Json) -> None:
+        if view in self._views:
+            self._presence.hear(view, person)
+            self()
+
+    def leave(self, gone: Callable[[str, Send], bool]) -> None:
+        for view in [view for view, send in self._views.items() if gone(view, send)]:
+            del self._views[view]
+            self._presence.leave(view)
+        if self._views:
+            self._publish()
+        elif self in self._state.observers:
+            self._state.observers.remove(self)
+            self.checking.stop()
 
     def refresh(self) -> None:
-        """Ask the database again, and mark every preview as out of date."""
-        with self._state.lock:
-            self._epoch += 1
-            self._changed()
+        """Ask the database again, and mark every preview and count as out of date."""
+        self._epoch += 1
+        self()
 
-    def close(self) -> None:
-        with self._state.lock, suppress(ValueError):
-            if self._checking:
-                self._checking.cancel()
-            self._state.observers.remove(self._changed)
+    def sizer(self, node_id: str) -> Callable[[int, int], None]:
+        """A function to which to give the numbers of rows and columns that the node has as it is now."""
+        self.flush()
+        stamp = self._stamps.get(node_id, 0)
 
-    def _changed(self) -> None:
-        if self._db is not self._state.db:
-            self._epoch, self._db, self._unreachable = self._epoch + 1, self._state.db, None
-        stamps = cards.stamps(self._state.document, self._epoch)
-        if (stamps, self._epoch) != self._asked:
-            self._asked = stamps, self._epoch
-            self._check()
-        current = cards.cards(self._state.document, self.compiled, stamps)
-        changed = [card for node_id, card in current.items() if self._sent.get(node_id) != card]
-        removed, self._sent = list(self._sent.keys() - current.keys()), current
-        self._send({"cards": changed, "removed": removed, "status": self._status()})
-
-    def _check(self) -> None:
-        document, db = self._state.document, self._state.db
-
-        def check(job: jobs.Job) -> None:
-            compiled: Mapping[str, Compiled] = {}
-            try:
-                analysis, error = execution.analyse_anyhow(document, db, job)
-                compiled, unreachable = analysis.nodes, str(error) if error else None
-            except Exception as error:  # the page must not show "checking" for good
-                unreachable = f"the flow could not be checked: {error}"
+        def measured(rows: int, columns: int) -> None:
             with self._state.lock:
-                if not job.cancelled:
-                    self.compiled, self._unreachable, self._checking = compiled, unreachable, None
-                    self._changed()
+                self._sizes[node_id] = stamp, {"id": node_id, "rows": rows, "columns": columns, "at": time.time()}
+                self._publish()
 
-        if self._checking:
-            self._checking.cancel()
-        self._checking = jobs.Job()
-        jobs.start(check, self._checking)
+        return measured
+
+    def __call__(self) -> None:
+        """The flow has changed."""
+        wait = self._last + PAUSE_SECONDS - time.monotonic()
+        if wait <= 0:
+            self._publish()
+        elif self._timer is None:
+            self._timer = threading.Timer(wait, self.flush)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def flush(self) -> None:
+        """Send now what is waiting for the pause to end."""
+        with self._state.lock:
+            if self._timer:
+                self._publish()
+
+    def _publish(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self not in self._state.observers:
+            return
+        document = self._state.document
+        self._check(document)
+        current: dict[str, Mapping[str, Json]] = {
+            "cards": self._cards.of(document, self.checking.compiled),
+            "containers": cards.containers(document),
+            "annotations": cards.annotations(document),
+            "sizes": {node_id: size for node_id, (_, size) in self._sizes.items()},
+        }
+        update = {kind: _difference(self._sent[kind], items) for kind, items in current.items()}
+        update["sizes"]["removed"] = []  # a page sees for itself which are out of date, so no message lists them all
+        status, self._sent = self._status(), current
+        if status != self._status_sent or any(any(part.values()) for part in update.values()):
+            self._number, self._status_sent = self._number + 1, status
+            for send in set(self._views.values()):
+                send({"update": {**update, "status": status, "number": self._number}})
+        self._last = time.monotonic()
+
+    def _check(self, document: Document) -> None:
+        if self._db is not self._state.db:
+            self._epoch, self._db, self.checking.unreachable = self._epoch + 1, self._state.db, None
+        stamps = cards.stamps(document, self._epoch)
+        if (stamps, self._epoch) != (self._stamps, self._checked_epoch):
+            self._stamps, self._checked_epoch = stamps, self._epoch
+            self.checking.start()
+        self._sizes = {node_id: size for node_id, size in self._sizes.items() if size[0] == stamps.get(node_id)}
 
     def _status(self) -> Json:
         state, document = self._state, self._state.document
@@ -84,19 +136,28 @@ class Mirror:
             result, problem = document.result(), None
         except FlowError as error:
             result, problem = None, str(error) if document.nodes else None
-        origin = next(iter(state.files), None)
+        origin, past, future = next(iter(state.files), None), state.history.past, state.history.future
         return {
-            **{key: getattr(document, key) for key in ("name", "description", "timezone")},
+            **{key: getattr(document, key) for key in ("name", "description", "timezone", "dialect", "locked")},
             "result": result,
-            "problem": self._unreachable or problem,
-            "canUndo": bool(state.past),
-            "canRedo": bool(state.future),
-            "checking": self._checking is not None,
+            "problem": self.checking.unreachable or problem,
+            "undo": past[-1].title if past else None,
+            "redo": future[-1].title if future else None,
+            "revision": past[-1].number if past else 0,
+            "checking": self.checking.running,
+            "checks": self.checking.finished,
             "file": state.home and state.home.path.name,
             "suggestedPath": str(origin) if origin and not state.home else None,
             "saveError": state.save_error and str(state.save_error),
             "conflict": isinstance(state.save_error, EditedElsewhere),
-            "notices": list(state.notices),
+            "notices": state.notices[:MOST_NOTICES],
+            "noticeCount": len(state.notices),
             "connection": state.db and {"title": state.db._title, "embedded": state.db._embedded},
             "epoch": self._epoch,
+            "people": self._presence.people(),
         }
+
+
+def _difference(sent: Mapping[str, Json], current: Mapping[str, Json]) -> Json:
+    changed = [item for key, item in current.items() if (old := sent.get(key)) is not item and old != item]
+    return {"changed": changed, "removed": list(sent.keys() - current.keys())}

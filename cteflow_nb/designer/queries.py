@@ -1,33 +1,40 @@
 """The commands of the page that wait for a database. Each runs in a thread, and cancels its view's last of its kind."""
 
 import codecs
+import contextlib
 import io
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 import pandas as pd
 
 from cteflow_nb import engines
+from cteflow_nb.compiler import retype
+from cteflow_nb.designer.commands import Commands
+from cteflow_nb.engines.base import Unavailable
 from cteflow_nb.engines.csv import write_csv
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow import Flow, execution
+from cteflow_nb.graph import edits
+from cteflow_nb.graph.document import Document
 from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
 
 PREVIEW_ROWS = 100
+QUICK_COUNT_SECONDS = 2
 MAX_DOWNLOAD = 200_000_000
 _CHUNK = 4_000_000
 
 
-class Queries:
-    COMMANDS = frozenset({"preview", "sql", "csv", "catalog", "open"})
-
+class Queries(Commands):
     def __init__(self, flow: Flow, send: Callable[[Json, list[bytes]], None]) -> None:
+        super().__init__(flow)
         self.result: pd.DataFrame | None = None
-        self._state, self._send = flow._state, send
+        self._send = send
         self._running: WeakValueDictionary[tuple[str, str], Job] = WeakValueDictionary()
         self._newest_preview: Job | None = None
         self._lock = threading.Lock()
@@ -44,24 +51,50 @@ class Queries:
             if job := self._running.pop((view, command), None):
                 job.cancel()
 
-    def close(self) -> None:
-        for job in list(self._running.values()):
-            job.cancel()
+    def close(self, view: str | None = None) -> None:
+        for (owner, _), job in list(self._running.items()):
+            if view in (None, owner):
+                job.cancel()
 
-    def preview(self, job: Job, node: str) -> Json:
-        document = self._state.document
+    def _measuring(self, node: str) -> tuple[Document, Callable[[int, int], None]]:
+        with self._state.lock:
+            return self._state.document, self._mirror.sizer(node)
+
+    def do_preview(self, job: Job, node: str) -> Json:
+        document, measured = self._measuring(node)
         outcome = execution.run(document, self._state.db, job, node, Rows.joined, PREVIEW_ROWS)
         rows, frame = outcome.value, outcome.value.frame(document.timezone)
         with self._lock:
             job.check()
             self.result = frame if job is self._newest_preview else self.result
+        if rows.count < PREVIEW_ROWS:
+            measured(rows.count, len(rows.columns))
         shown = {"columns": cards.columns(rows.columns), "rows": cards.cells(rows.cells())}
         return {**shown, "sql": outcome.sql, "seconds": outcome.seconds, "limited": rows.count == PREVIEW_ROWS}
 
-    def sql(self, job: Job, node: str) -> str:
+    def do_count(self, job: Job, node: str, quick: bool) -> None:
+        """A quick count gives up in silence where it would take long."""
+        (document, measured), db = self._measuring(node), self._state.db
+        with contextlib.suppress(Unavailable) if quick else contextlib.nullcontext():
+            if db:
+                measured(*execution.size(document, db, job, node, QUICK_COUNT_SECONDS if quick else None))
+
+    def do_convert(self, job: Job, node: str, type: str) -> list[str]:
+        """Returns the names of what was dropped."""
+        before = self._state.document
+        enabled = replace(edits.update(before, node, disabled=False), containers={})
+        compiled = execution.analyse_anyhow(enabled, self._state.db, job, node)[0].nodes[node]
+        with self._state.lock:
+            if self._state.document.node(node).fingerprint != before.nodes[node].fingerprint:
+                raise FlowError(f"{before.nodes[node]} was edited meanwhile, so it was not converted.")
+            document, dropped = retype.convert(self._state.document, compiled, type, self._schemas)
+            self._edit(lambda _: document)
+        return dropped
+
+    def do_sql(self, job: Job, node: str) -> str:
         return execution.analyse_anyhow(self._state.document, self._state.db, job, node)[0].query(node)
 
-    def csv(self, job: Job, node: str, download: str) -> int:
+    def do_csv(self, job: Job, node: str, download: str) -> int:
         file = io.BytesIO()
         file.write(codecs.BOM_UTF8)  # without it Excel misreads accents
 
@@ -81,15 +114,15 @@ class Queries:
             self._send({"download": download}, [chunk])
         return count
 
-    def catalog(self, job: Job) -> Json | None:
+    def do_catalog(self, job: Job) -> Json | None:
         if (db := self._state.db) is None:
             return None
         with db._session("UTC", job) as session:
             listed = session.tables()
         schemas = [{"name": name, "tables": tables} for name, tables in listed.items() if name is not None]
-        return {"schemas": schemas, "visible": listed.get(None, []), "roles": db._schemas._asdict()}
+        return {"schemas": schemas, "visible": listed.get(None, []), "roles": self._schemas._asdict()}
 
-    def open(self, job: Job, url: str | None) -> None:
+    def do_open(self, job: Job, url: str | None) -> None:
         """Connect to a URL, with the settings of the connection before it; or with none, to the demo."""
         old = self._state.db
         if url is None:

@@ -1,5 +1,6 @@
 """The widget, which passes requests from its views to the flow, and answers and updates back."""
 
+import functools
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,9 @@ from typing import Any
 import anywidget
 import pandas as pd
 
+from cteflow_nb.designer.arranging import Arranging
 from cteflow_nb.designer.edits import Edits
+from cteflow_nb.designer.keeping import Keeping
 from cteflow_nb.designer.mirror import Mirror
 from cteflow_nb.designer.queries import Queries
 from cteflow_nb.engines import Database, jobs
@@ -31,15 +34,13 @@ class Designer(anywidget.AnyWidget):
     _css = _STATIC / "widget.css"
 
     def __init__(self, flow: Flow | PathLike | None = None, db: Database | None = None) -> None:
-        self._mirror: Mirror | None = None
         self._flow = Flow() if flow is None else flow if isinstance(flow, Flow) else homes.open_home(flow)
         if db is not None:
             self._flow.db = db
         super().__init__()
-        # The flow goes by messages and is never widget state, which a notebook may save and so would go stale.
-        self._mirror = Mirror(self._flow._state, lambda update: self.send({"update": update}))
-        self._edits = Edits(self._flow, self._mirror)
+        self._commands = [commands(self._flow) for commands in (Edits, Arranging, Keeping)]
         self._queries = Queries(self._flow, self.send)
+        # The flow goes by messages and is never widget state, which a notebook may save and so would go stale.
         self.on_msg(self._receive)
 
     @property
@@ -51,24 +52,39 @@ class Designer(anywidget.AnyWidget):
         return self._queries.result
 
     def close(self) -> None:
-        if mirror := getattr(self, "_mirror", None):
-            mirror.close()
+        if hasattr(self, "_queries") and self.comm:
+            with self._flow._state.lock:
+                Mirror.of(self._flow._state).leave(lambda _, send: send == self.send)
             self._queries.close()
+            self.layout.close()  # it has a comm of its own
         super().close()
 
     def _receive(self, _: object, message: Json, buffers: list[Any]) -> None:
-        request, command, arguments = message["request"], message["command"], message["arguments"]
+        request, view, command, arguments = (message[key] for key in ("request", "view", "command", "arguments"))
         if buffers:
             arguments["content"] = bytes(buffers[0])
-        if command in Queries.COMMANDS:
-            job = self._queries.begin(message["view"], command)
-            work = getattr(self._queries, command)
-            jobs.start(lambda _: self._answer(request, lambda: work(job, **arguments)), job)
-        elif command == "cancel":
-            self._answer(request, lambda: self._queries.cancel(message["view"], **arguments))
+        if query := getattr(self._queries, f"do_{command}", None):
+            job = self._queries.begin(view, command)
+            jobs.start(lambda _: self._answer(request, lambda: query(job, **arguments)), job)
         else:
             with self._flow._state.lock:  # no update may slip between a snapshot and its sending
-                self._answer(request, lambda: self._edits.do(command, arguments))
+                self._answer(request, lambda: self._handler(view, command)(**arguments))
+
+    def _handler(self, view: str, command: str) -> Callable[..., Any]:
+        mirror = Mirror.of(self._flow._state)
+
+        def leave() -> None:
+            self._queries.close(view)
+            mirror.leave(lambda other, _: other == view)
+
+        own: dict[str, Callable[..., Any]] = {
+            "join": functools.partial(mirror.join, view, send=self.send),
+            "here": functools.partial(mirror.hear, view),
+            "leave": leave,
+            "cancel": functools.partial(self._queries.cancel, view),
+        }
+        name = f"do_{command}"
+        return own.get(command) or next(getattr(some, name) for some in self._commands if hasattr(some, name))
 
     def _answer(self, request: str, work: Callable[[], Any]) -> None:
         try:
@@ -80,6 +96,7 @@ class Designer(anywidget.AnyWidget):
         except Exception as error:  # a fault of ours must not leave the page waiting
             logging.getLogger(__name__).exception("The designer failed")
             answer = {"error": {"message": f"cteflow-nb failed: {type(error).__name__}: {error}", "problems": []}}
+        Mirror.of(self._flow._state).flush()  # the page acts on an answer as if it had seen the edit
         self.send({"request": request, **answer})
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:

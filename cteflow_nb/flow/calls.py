@@ -80,6 +80,12 @@ def text(name: str, value: object) -> str:
     return str(value)
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise FlowError(f"{name} must be True or False, not {value!r}.")
+    return value
+
+
 def _add(flow: "Flow", step: type[Step], sources: tuple[str, ...], params: Params, **common: Any) -> str:
     common = {name: text(name, value) for name, value in common.items()}
     if not common.get("id", "unset").strip():
@@ -108,4 +114,4 @@ def _equal(document: Document, node: Node) -> str | None:
 def new_id(document: Document, node: Node) -> str:
     assert node.step
     stem = sanitised(node.step.name())
-    return edits.free_id(document, stem or node.step.method, numbered=not stem)
+    return edits.free_id(edits.taken_ids(document), stem or node.step.method, numbered=not stem)

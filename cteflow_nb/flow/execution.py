@@ -32,9 +32,9 @@ class Outcome(Generic[T]):
 def analyse(document: Document, db: Database | None, job: Job, target: str | None = None) -> Analysis:
     targets = None if target is None else [document.node(target).id]
     if db is None:
-        return Analysis(document, None, targets)
+        return Analysis(document, None, targets, job.check)
     with db._session(document.timezone, job) as session:
-        return Analysis(document, session, targets)
+        return Analysis(document, session, targets, job.check)
 
 
 def analyse_anyhow(
@@ -59,11 +59,8 @@ def run(
         raise FlowError("the flow has no connection. Give it one: flow.db = cf.connect(…) or cf.demo().")
     started, node = time.perf_counter(), document.node(target)
     with db._session(document.timezone, job) as session:
-        analysis = Analysis(document, session, [target])
-        sql, most = analysis.query(target, limit=limit), session.dialect.most_ctes
-        if len(analysis.nodes) > most:
-            message = f"{session.dialect.title} runs {most:,} nodes at most in one query. Split the flow."
-            raise FlowError(problems=[Problem(target, None, message, where=str(node))], sql=sql)
+        analysis = Analysis(document, session, [target], job.check)
+        sql = _runnable(analysis, target, limit)
         try:
             with contextlib.closing(session.fetch(sql)) as batches:
                 value = consume(batches)
@@ -77,6 +74,24 @@ def run(
             )
             raise FlowError(problems=[problem], sql=sql, details=error.details) from None
     return Outcome(value, sql, analysis.problems(), time.perf_counter() - started)
+
+
+def size(document: Document, db: Database, job: Job, target: str, seconds: float | None = None) -> tuple[int, int]:
+    """The numbers of a node's rows and columns. `seconds` shortens the connection's timeout."""
+    with db._session(document.timezone, job) as session:
+        analysis = Analysis(document, session, [target], job.check)
+        sql = _runnable(analysis, target)
+        session.timeout = min(filter(None, (seconds, session.timeout)), default=None)
+        with contextlib.closing(session.fetch(f"SELECT count(*) FROM (\n{sql}\n) AS every_row")) as batches:
+            return int(Rows.joined(batches).cells()[0][0] or 0), len(analysis.nodes[target].columns or ())
+
+
+def _runnable(analysis: Analysis, target: str, limit: int | None = None) -> str:
+    sql, engine = analysis.query(target, limit=limit), analysis.runs_in
+    if len(analysis.nodes) > engine.most_ctes:
+        message = f"{engine.title} runs {engine.most_ctes:,} nodes at most in one query. Split the flow."
+        raise FlowError(problems=[Problem(target, None, message, where=str(analysis.nodes[target].node))], sql=sql)
+    return sql
 
 
 _NOWHERE = (None, None, None, "")

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 import pandas as pd
 
-from cteflow_nb.compiler import rewire
+from cteflow_nb.compiler import retype, rewire
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.engines import Database
 from cteflow_nb.engines.csv import write_csv
@@ -60,7 +60,7 @@ class Flow:
     @classmethod
     def _from(cls, reading: yaml_read.Reading, db: Database | None) -> Self:
         flow = cls(db=db)
-        flow._state.document = reading.document
+        flow._state.document, flow._state.notices = reading.document, list(reading.warnings)
         for message in reading.warnings:
             warn(message)
         return flow
@@ -98,6 +98,15 @@ class Flow:
         self._state.edit(lambda old: replace(old, timezone=times.zone(str(timezone))))
 
     @property
+    def locked(self) -> bool:
+        """A locked flow refuses every edit, here and on the canvas."""
+        return self._state.document.locked
+
+    @locked.setter
+    def locked(self, locked: bool) -> None:
+        self._state.set_locked(calls.flag("locked", locked))
+
+    @property
     def result(self) -> Handle:
         """The node that is meant where none is named: the one set here, the Output, or the last that feeds nothing."""
         return self[self._state.document.result()]
@@ -113,23 +122,24 @@ class Flow:
     def disconnect(self, source: NodeRef, target: NodeRef) -> None:
         self._state.edit(lambda old: edits.disconnect(old, self._id(source), self._id(target)))
 
-    def remove(self, node: NodeRef) -> None:
-        """Remove a node and its edges."""
-        self._state.edit(lambda old: edits.remove(old, self._id(node)))
+    def remove(self, node: NodeRef, *, heal: bool = False) -> None:
+        """Remove a node and its edges. With `heal`, what read it then reads its one input, as on the canvas."""
+        node_id = self._id(node)
+        self._state.edit(lambda old: rewire.remove_healing(old, [node_id]) if heal else edits.remove(old, node_id))
 
     def undo(self) -> bool:
         """Take back the last edit, made here or on the canvas. Returns whether there was one."""
-        return self._state.undo()
+        return self._state.travel(-1)
 
     def redo(self) -> bool:
-        return self._state.redo()
+        return self._state.travel(1)
 
     def validate(self) -> list[Problem]:
         """Every problem of every node. It raises none."""
         analysis, unreachable = self._analysis()
         problems = analysis.problems()
         try:
-            analysis.document.result()
+            problems += analysis.stopped(analysis.document.result())
         except FlowError as error:
             problems += error.problems
         return [*unreachable.problems, *problems] if unreachable else problems
@@ -175,7 +185,8 @@ class Flow:
         return text
 
     def _portable(self) -> Document:
-        analysis = self._analysis()[0]
+        document = retype.without_disabled(self._state.document)
+        analysis = interruptibly(lambda job: execution.analyse_anyhow(document, self.db, job))[0]
         if self.timezone != "UTC":
             warn(f"Navixy's format has no time zone for a flow. Run the file in {self.timezone} to get the same rows.")
         return yaml_write.lowered(analysis, self.db._frames() if self.db else frozenset())

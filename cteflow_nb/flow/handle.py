@@ -12,7 +12,7 @@ from cteflow_nb.errors import FlowError, listing, nearest
 from cteflow_nb.flow import calls
 from cteflow_nb.formats.files import PathLike
 from cteflow_nb.graph import edits
-from cteflow_nb.graph.document import Node
+from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql.names import matches, quote
 from cteflow_nb.views import outline
 from cteflow_nb.views.query import Query
@@ -47,11 +47,20 @@ class Handle:
 
     @property
     def label(self) -> str:
-        return self._node.label or self.id
+        return self._node.name
 
     @property
     def description(self) -> str:
         return self._node.description
+
+    @property
+    def disabled(self) -> bool:
+        """A disabled node with one input passes its rows through. Any other has none, nor has what depends on it."""
+        return self._node.id in self.flow._state.document.disabled
+
+    @property
+    def colour(self) -> str | None:
+        return self._node.colour or None
 
     @property
     def inputs(self) -> list["Handle"]:
@@ -72,13 +81,20 @@ class Handle:
         return self.compile().sql
 
     def set(self, **changes: Any) -> Self:
-        """Change parameters, `label` or `description`, as one undo step. None unsets a parameter."""
-        texts = {name: calls.text(name, changes.pop(name)) for name in ("label", "description") if name in changes}
+        """Change parameters, `label`, `description`, `colour` or `disabled`, as one undo step. None unsets one."""
+        texts = {"colour": edits.colour(changes.pop("colour"))} if "colour" in changes else {}
+        texts |= {name: calls.text(name, changes.pop(name)) for name in ("label", "description") if name in changes}
+        disabled = calls.flag("disabled", changes.pop("disabled")) if "disabled" in changes else None
         for name in changes.keys() - self._fields.keys() - self._node.params.keys():
             known = f"{nearest(name, self._fields)}\nIt has: {listing(self._fields)}."
             raise FlowError(f'{self._node} has no parameter "{name}".{known}')
         params = calls.plain(changes)
-        self.flow._state.edit(lambda old: edits.update(edits.set_params(old, self.id, params), self.id, **texts))
+
+        def edit(document: Document) -> Document:
+            document = edits.update(edits.set_params(document, self.id, params), self.id, **texts)
+            return document if disabled is None else edits.switch(document, self.id, disabled=disabled)
+
+        self.flow._state.edit(edit)
         return self
 
     def compile(self, *, dialect: str | None = None) -> Query:

@@ -32,7 +32,7 @@ def open_home(path: PathLike) -> Flow:
         if home.exists():
             for message in flow._state.reload():
                 warn(message)
-            flow._state.past.clear()
+            flow._state.history.past.clear()
         else:
             flow._state.home.save(yaml_write.write(flow._state.document))
         _OPEN[home] = flow
@@ -49,7 +49,7 @@ def save_as(flow: Flow, path: PathLike) -> None:
     with state.lock:
         if _OPEN.get(home, flow) is not flow or (home.exists() and home not in state.files):
             raise FlowError(f"{home.name} holds another flow. Choose another name.")
-        notice = state.file(home).save(yaml_write.write(state.document))
+        notice = state.file(home).save(state.writer.write(state.document))
         if state.home:
             _OPEN.pop(state.home.path, None)
         _OPEN[home], state.home, state.save_error = flow, state.file(home), None

@@ -1,7 +1,6 @@
 """The one place where a flow changes. A drag on the canvas and a call in Python both come through here."""
 
 import threading
-from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +8,10 @@ from typing import Any
 
 from cteflow_nb.engines import Database
 from cteflow_nb.errors import FlowError, warn
+from cteflow_nb.flow.history import History
 from cteflow_nb.formats import yaml_write
 from cteflow_nb.formats.files import FlowFile
 from cteflow_nb.graph.document import Document
-
-UNDO_STEPS = 500
 
 Edit = Callable[[Document], Document]
 
@@ -24,8 +22,7 @@ class State:
         self.db: Database | None = None
         self.lock = threading.RLock()
         self.observers: list[Callable[[], None]] = []
-        self.past: deque[Document] = deque(maxlen=UNDO_STEPS)
-        self.future: list[Document] = []
+        self.history = History()
         self.files: dict[Path, FlowFile] = {}
         """Each file that the flow was read from or written to."""
         self.home: FlowFile | None = None
@@ -33,39 +30,43 @@ class State:
         self.save_error: FlowError | None = None
         self.notices: list[str] = []
         """What was skipped on reading, and which copies were kept on saving."""
-        self._merge: str | None = None
+        self.writer = yaml_write.Writer()
 
-    def edit(self, edit: Edit, *, merge: str | None = None, quiet: bool = False) -> None:
+    def edit(self, edit: Edit, *, title: str | None = None, merge: str | None = None, quiet: bool = False) -> bool:
         """Apply an edit as one undo step; or as part of the last, if that had the same `merge`.
 
-        Unless `quiet`, what saving has to say is also a warning.
+        Returns whether it changed anything. Unless `quiet`, what saving has to say is also a warning.
         """
         with self.lock:
             edited = edit(self.document)
-            if edited != self.document:
-                if merge is None or merge != self._merge:
-                    self.past.append(self.document)
-                self.future.clear()
-                self._become(edited, merge, quiet)
-
-    def undo(self, *, quiet: bool = False) -> bool:
-        return self._travel(self.past, self.future, quiet)
-
-    def redo(self, *, quiet: bool = False) -> bool:
-        return self._travel(self.future, self.past, quiet)
-
-    def _travel(
-        self, origin: deque[Document] | list[Document], to: deque[Document] | list[Document], quiet: bool
-    ) -> bool:
-        with self.lock:
-            if not origin:
+            if edited == self.document:
                 return False
-            to.append(self.document)
-            self._become(origin.pop(), None, quiet)
+            self._check_unlocked()
+            self.history.record(self.document, edited, title, merge)
+            self._become(edited, quiet)
             return True
 
-    def _become(self, document: Document, merge: str | None, quiet: bool) -> None:
-        self.document, self._merge = document, merge
+    def travel(self, steps: int, *, quiet: bool = False) -> bool:
+        """Redo some steps, or undo them if negative. Returns whether there was one."""
+        with self.lock:
+            self._check_unlocked()
+            if document := self.history.travel(steps):
+                self._become(replace(document, locked=False), quiet)
+            return document is not None
+
+    def set_locked(self, locked: bool, *, quiet: bool = False) -> None:
+        """Locking is saved, but is no undo step."""
+        with self.lock:
+            if locked != self.document.locked:
+                self._become(replace(self.document, locked=locked), quiet)
+
+    def _check_unlocked(self) -> None:
+        if self.document.locked:
+            raise FlowError("the flow is locked. Unlock it with the padlock in the designer, or flow.locked = False.")
+
+    def _become(self, document: Document, quiet: bool) -> None:
+        self.document = document
+        self.notify()  # the canvas need not wait for the disk
         notice = self.save()
         for message in filter(None, () if quiet else (notice, self.save_error)):
             warn(message)
@@ -87,15 +88,16 @@ class State:
 
     def save(self, *, overwrite: bool = False) -> str | None:
         with self.lock:
-            notice = None
+            notice, failed = None, self.save_error
             try:
                 if self.home:
-                    notice = self.home.save(yaml_write.write(self.document), overwrite=overwrite)
+                    notice = self.home.save(self.writer.write(self.document), overwrite=overwrite)
                 self.save_error = None
             except FlowError as error:
                 self.save_error = error
             self.notices += filter(None, [notice])
-            self.notify()
+            if notice or failed or self.save_error:
+                self.notify()
             return notice
 
     def reload(self) -> tuple[str, ...]:
@@ -103,9 +105,8 @@ class State:
         with self.lock:
             reading = self.home.read() if self.home else None
             if reading and reading.document != self.document:
-                self.past.append(self.document)
-                self.future.clear()
-                self.document, self._merge = reading.document, None
+                self.history.record(self.document, reading.document, "Load the file")
+                self.document = reading.document
             self.save_error = None
             self.notices += reading.warnings if reading else ()
             self.notify()

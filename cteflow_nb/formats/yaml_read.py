@@ -1,12 +1,11 @@
 """Versions 2 and 1 of the workflow format, to a document."""
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from cteflow_nb.errors import FlowError, listing, nearest
-from cteflow_nb.formats import yaml_text
+from cteflow_nb.formats import yaml_canvas, yaml_text
 from cteflow_nb.formats.yaml_text import Bare, Record
 from cteflow_nb.graph.document import MAX_NODES, Document, Node, Position
 from cteflow_nb.sql import times
@@ -18,6 +17,7 @@ from cteflow_nb.steps.join import Join
 OWN_KEY, OWN_VERSION = "x-cteflow", 1
 _TOP_KEYS = ("version", "name", "description", "cte_nodes", "nodes", "edges", "output_node_id", "viewport", "schedule")
 _NODE_KEYS = ("id", "type", "label", "description", "position", "sources", "depends_on", "params", "config")
+_OWN_KEYS = ("version", "timezone", "dialect", *yaml_canvas.KEYS)
 _JOIN_SPEC = {"type": "join_type", "on_condition": "join_condition"}
 
 
@@ -126,7 +126,13 @@ class _Reader:
         )
         read = {key, OWN_KEY, *_TOP_KEYS} - {other} - {k for k in ("viewport", "schedule") if not getattr(document, k)}
         document = replace(document, result_id=_text(top, "output_node_id") or None, extra=_without(top, read))
-        return Reading(_with_own_keys(document, _mapping(top, OWN_KEY)), tuple(self.warnings), is_version_1)
+        own = top.get(OWN_KEY) or Record()
+        if not isinstance(own, Record):
+            self.warnings.append(f"{OWN_KEY} is not a mapping of keys to values. It was left out.")
+            own = Record()
+        own = _known_keys(own, _OWN_KEYS)
+        document = yaml_canvas.read(_with_own_keys(document, own), own, self.warnings.append)
+        return Reading(document, tuple(self.warnings), is_version_1)
 
     def _records(self, top: Record, key: str) -> list[Record]:
         listed = top.get(key) or []
@@ -183,13 +189,10 @@ class _Reader:
         if stored in (None, "", {}):
             return None
         try:
-            x, y = (value if type(value) is int else float(value) for value in (stored["x"], stored["y"]))
-            if math.isfinite(x) and math.isfinite(y):
-                return Position(x, y)
+            return Position(yaml_canvas.coordinate(stored["x"]), yaml_canvas.coordinate(stored["y"]))
         except (TypeError, KeyError, ValueError):
-            pass
-        self.warnings.append(f"the position of {node_id} is not two numbers, x and y. It was reset.")
-        return None
+            self.warnings.append(f"the position of {node_id} is not two numbers, x and y. It was reset.")
+            return None
 
     def _join(self, node_id: str, params: dict[str, Any], extra: dict[str, Any]) -> None:
         """Take from join_spec what the parameters lack. Export writes it again from the parameters."""
@@ -280,6 +283,4 @@ def _with_own_keys(document: Document, own: Record) -> Document:
         timezone = times.zone(_text(own, "timezone") or document.timezone)
     except FlowError as error:
         raise _fail(own, str(error)) from None
-    return replace(
-        document, timezone=timezone, dialect=dialect, own_extra=_without(own, ("version", "timezone", "dialect"))
-    )
+    return replace(document, timezone=timezone, dialect=dialect, own_extra=_without(own, _OWN_KEYS))

@@ -209,4 +209,6 @@ _Dumper.add_representer(Flat, lambda dumper, flat: dumper.represent_mapping(_TAG
 
 
 def dump(data: Mapping[str, Any]) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+    """Keys of the top level, which more may follow. So a last block of text gets no `...` to end the document."""
+    text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+    return text.removesuffix("...\n") if text.endswith("\n...\n") else text

@@ -1,14 +1,16 @@
 """A flow as a value. Nothing here is changed in place: an edit makes a new document that shares the other nodes."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from cteflow_nb.errors import FlowError, Problem, nearest
 from cteflow_nb.steps import STEPS, Step
 
 MAX_NODES = 10_000
+COLOURS = ("red", "orange", "yellow", "green", "blue", "purple")
 
 
 class Position(NamedTuple):
@@ -38,6 +40,18 @@ class Node:
     edge_extra: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The same for the edge from each source."""
     vacancies: tuple[Vacancy, ...] = field(default=(), compare=False)
+    disabled: bool = False
+    colour: str = ""
+    own_extra: Mapping[str, Any] = field(default_factory=dict)
+    """Unknown keys of the node's entry under `x-cteflow`."""
+
+    def at(self, position: Position) -> Self:
+        """The node in another place. Unlike `replace`, this keeps all that has been worked out about it."""
+        if position == self.position:
+            return self
+        moved = copy.copy(self)
+        vars(moved)["position"] = position
+        return moved
 
     @cached_property
     def step(self) -> Step | None:
@@ -51,6 +65,15 @@ class Node:
             return self.params
         return [getattr(self.step, name) for name in self.step.fields]
 
+    @cached_property
+    def fingerprint(self) -> int:
+        """Changes with anything of the node's own that its rows or its problems depend on."""
+        return hash((self.type, repr(self.params), self.sources, self.vacancies))
+
+    @property
+    def name(self) -> str:
+        return self.label or self.id
+
     @property
     def title(self) -> str:
         return STEPS[self.type].title if self.type in STEPS else self.type
@@ -59,12 +82,45 @@ class Node:
     def is_output(self) -> bool:
         return self.type in STEPS and STEPS[self.type].is_output
 
-    @property
+    @cached_property
     def summary(self) -> str:
         return " ".join(self.step.summary().split()) if self.step else ""
 
     def __str__(self) -> str:
         return f"{self.id} ({self.title})"
+
+
+@dataclass(frozen=True)
+class Container:
+    """Nodes in one box. It has no place of its own: it is drawn around them."""
+
+    id: str
+    label: str
+    members: tuple[str, ...]
+    collapsed: bool = False
+    disabled: bool = False
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Annotation:
+    id: str
+    kind: Literal["note", "highlight"]
+    text: str
+    x: float
+    y: float
+    width: float
+    height: float
+    colour: str = ""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Picked(NamedTuple):
+    """The ids of some things on the canvas."""
+
+    nodes: tuple[str, ...] = ()
+    containers: tuple[str, ...] = ()
+    annotations: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +132,9 @@ class Document:
     """The node chosen as the result, in place of the one that `default_result` gives."""
     timezone: str = "UTC"
     dialect: str = "postgres"
+    containers: Mapping[str, Container] = field(default_factory=dict)
+    annotations: Mapping[str, Annotation] = field(default_factory=dict)
+    locked: bool = False
     viewport: Mapping[str, Any] | None = None
     schedule: Mapping[str, Any] | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
@@ -87,6 +146,32 @@ class Document:
         if not isinstance(node_id, str) or node_id not in self.nodes:
             raise FlowError(f'there is no node "{node_id}".{nearest(str(node_id), self.nodes)}')
         return self.nodes[node_id]
+
+    def container(self, container_id: str) -> Container:
+        if container_id not in self.containers:
+            raise FlowError("that container is no longer in the flow.")
+        return self.containers[container_id]
+
+    def annotation(self, annotation_id: str) -> Annotation:
+        if annotation_id not in self.annotations:
+            raise FlowError("that note or highlight is no longer in the flow.")
+        return self.annotations[annotation_id]
+
+    @cached_property
+    def homes(self) -> Mapping[str, Container]:
+        """The container of each node that is in one."""
+        return {member: container for container in self.containers.values() for member in container.members}
+
+    @cached_property
+    def disabled(self) -> frozenset[str]:
+        """The nodes that are disabled, by themselves or with their container."""
+        inside = (node_id for node_id, home in self.homes.items() if home.disabled)
+        return frozenset([*inside, *(node.id for node in self.nodes.values() if node.disabled)])
+
+    def within(self, picked: Picked) -> list[str]:
+        """The picked nodes, and the members of the picked containers."""
+        members = [member for container_id in picked.containers for member in self.container(container_id).members]
+        return list(dict.fromkeys([*(self.node(node_id).id for node_id in picked.nodes), *members]))
 
     def default_result(self) -> str | None:
         """The last Output node, or else the last node that feeds nothing."""

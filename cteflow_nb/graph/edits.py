@@ -1,12 +1,13 @@
 """Structural edits. They leave users' SQL alone: `compiler.rewire` has those that rewrite it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from cteflow_nb.errors import FlowError
-from cteflow_nb.graph.document import MAX_NODES, Document, Node, Position, Vacancy
+from cteflow_nb.errors import FlowError, listing
+from cteflow_nb.graph import containers
+from cteflow_nb.graph.document import COLOURS, MAX_NODES, Document, Node, Position, Vacancy
 
 
 def put(document: Document, node: Node) -> Document:
@@ -30,7 +31,7 @@ def set_params(document: Document, node_id: str, params: Mapping[str, Any]) -> D
 
 
 def move(document: Document, positions: Mapping[str, Position]) -> Document:
-    moved = {node_id: replace(document.node(node_id), position=place) for node_id, place in positions.items()}
+    moved = {node_id: document.node(node_id).at(place) for node_id, place in positions.items()}
     return replace(document, nodes={**document.nodes, **moved})
 
 
@@ -53,20 +54,37 @@ def disconnect(document: Document, source: str, target: str) -> Document:
 
 def remove(document: Document, node_id: str) -> Document:
     """Remove a node and its edges."""
-    document.node(node_id)
+    document = containers.assign(document, [node_id], None)
     for reader in [node.id for node in document.nodes.values() if node_id in node.sources]:
         document = disconnect(document, node_id, reader)
     nodes = {other: node for other, node in document.nodes.items() if other != node_id}
     return replace(document, nodes=nodes, result_id=None if document.result_id == node_id else document.result_id)
 
 
+def switch(document: Document, node_id: str, *, disabled: bool) -> Document:
+    home = document.homes.get(node_id)
+    if home and home.disabled and not disabled:
+        raise FlowError(f'{document.node(node_id)} is in the disabled container "{home.label}". Enable that.')
+    return update(document, node_id, disabled=disabled)
+
+
+def colour(name: object) -> str:
+    """The name of a colour as it is stored; empty for the usual one."""
+    if name is not None and str(name).lower() not in ("", *COLOURS):
+        raise FlowError(f'"{name}" is not a colour. The colours are: {listing(COLOURS)}.')
+    return str(name or "").lower()
+
+
 def choose_result(document: Document, node_id: str) -> Document:
     return replace(document, result_id=document.node(node_id).id)
 
 
-def free_id(document: Document, stem: str, *, numbered: bool) -> str:
-    """An id that no node has, and that no node's SQL still uses for an input that was taken away."""
-    taken = {*document.nodes, *(vacancy.id for node in document.nodes.values() for vacancy in node.vacancies)}
+def taken_ids(document: Document) -> set[str]:
+    """The ids of the nodes, and those that some node's SQL still uses for an input that was taken away."""
+    return {*document.nodes, *(vacancy.id for node in document.nodes.values() for vacancy in node.vacancies)}
+
+
+def free_id(taken: Collection[str], stem: str, *, numbered: bool, first: int = 1) -> str:
     if not numbered and stem not in taken:
         return stem
-    return next(free for number in count(1 if numbered else 2) if (free := f"{stem}_{number}") not in taken)
+    return next(free for number in count(first if numbered else 2) if (free := f"{stem}_{number}") not in taken)

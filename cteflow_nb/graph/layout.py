@@ -4,13 +4,15 @@ They are worked out here and not in the browser, so that every view and every ex
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from statistics import fmean
 
+from cteflow_nb.graph import edits
+from cteflow_nb.graph.boxes import CARD_HEIGHT, CARD_WIDTH
 from cteflow_nb.graph.document import Document, Position
-from cteflow_nb.graph.order import in_order
+from cteflow_nb.graph.order import downstream, in_order
 
-CARD_WIDTH, CARD_HEIGHT = 168, 62
-COLUMN, ROW = CARD_WIDTH + 40, CARD_HEIGHT + 30
+COLUMN, ROW = CARD_WIDTH + 40, CARD_HEIGHT + 32
 
 
 def positions(document: Document) -> dict[str, Position]:
@@ -18,9 +20,7 @@ def positions(document: Document) -> dict[str, Position]:
     placed = {node.id: node.position for node in document.nodes.values() if node.position}
     if len(placed) == len(document.nodes):
         return placed
-    room = _Room()
-    for position in placed.values():
-        room.take(position)
+    room = _Room(placed.values())
     order = in_order(document)
     depth: dict[str, int] = {}
     readers = defaultdict(list)
@@ -44,16 +44,32 @@ def positions(document: Document) -> dict[str, Position]:
     return placed
 
 
+def pinned(document: Document) -> Document:
+    """The document with each node where it is drawn, so that an edit shifts none of them."""
+    return edits.move(document, positions(document))
+
+
+def make_room(document: Document, node_id: str, source: str, target: str) -> Document:
+    """Put a node between two others. If it does not fit, the target and all that follows it move to the right."""
+    places = positions(document)
+    start, end = places[source], places[target]
+    lack = max(0, start.x + 2 * COLUMN - end.x) if end.x > start.x else 0
+    following = downstream(document, [target]) - {node_id, source}
+    document = edits.move(document, {other: Position(places[other].x + lack, places[other].y) for other in following})
+    room = _Room(place for other, place in positions(document).items() if other != node_id)
+    middle = Position(round((start.x + end.x + lack) / 2), round((start.y + end.y) / 2))
+    return edits.move(document, {node_id: room.free(middle)})
+
+
 def free_place(document: Document, wanted: Position) -> Position:
-    room = _Room()
-    for position in positions(document).values():
-        room.take(position)
-    return room.free(wanted)
+    return _Room(positions(document).values()).free(wanted)
 
 
 class _Room:
-    def __init__(self) -> None:
+    def __init__(self, taken: Iterable[Position]) -> None:
         self._columns: defaultdict[int, list[Position]] = defaultdict(list)
+        for position in taken:
+            self.take(position)
 
     def take(self, position: Position) -> Position:
         self._columns[int(position.x // COLUMN)].append(position)

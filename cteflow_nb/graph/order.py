@@ -1,44 +1,82 @@
 """The order of a document's nodes, its cycles, and what feeds what."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 import networkx as nx
 
 from cteflow_nb.graph.document import Document
 
-
-def _graph(document: Document) -> "nx.DiGraph[str]":
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(document.nodes)
-    graph.add_edges_from((source, node.id) for node in document.nodes.values() for source in node.sources)
-    return graph
+_Shape = tuple[tuple[str, tuple[str, ...], bool], ...]
 
 
-def in_order(document: Document) -> list[str]:
+def in_order(document: Document) -> Sequence[str]:
     """Sources first, each step after its inputs, Output nodes last; ties, and a cycle's nodes, as they are listed."""
-    rank = {node.id: (bool(node.sources), node.is_output, at) for at, node in enumerate(document.nodes.values())}
-    knots = nx.condensation(_graph(document))
+    return _sorted(_shape(document))[0]
+
+
+def cycles(document: Document) -> Sequence[Sequence[str]]:
+    """Each set of nodes that feed one another."""
+    return _sorted(_shape(document))[1]
+
+
+def _shape(document: Document) -> _Shape:
+    return tuple((node.id, node.sources, node.is_output) for node in document.nodes.values())
+
+
+@lru_cache(maxsize=8)  # most edits leave the shape as it was
+def _sorted(shape: _Shape) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
+    rank = {node_id: (bool(sources), is_output, at) for at, (node_id, sources, is_output) in enumerate(shape)}
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(rank)
+    graph.add_edges_from((source, node_id) for node_id, sources, _ in shape for source in sources)
+    try:
+        return tuple(nx.lexicographical_topological_sort(graph, key=rank.__getitem__)), ()
+    except nx.NetworkXUnfeasible:
+        knots = nx.condensation(graph)
     members = {knot: sorted(data["members"], key=rank.__getitem__) for knot, data in knots.nodes(data=True)}
     ordered = nx.lexicographical_topological_sort(knots, key=lambda knot: rank[members[knot][0]])
-    return [node_id for knot in ordered for node_id in members[knot]]
-
-
-def cycles(document: Document) -> list[list[str]]:
-    """Each set of nodes that feed one another."""
-    graph = _graph(document)
-    found = []
-    for members in nx.strongly_connected_components(graph):
-        first = min(members)
-        if len(members) > 1 or graph.has_edge(first, first):
-            found.append(list(nx.dfs_preorder_nodes(graph.subgraph(members), first)))
-    return found
+    found = [knot for knot in members.values() if len(knot) > 1 or graph.has_edge(knot[0], knot[0])]
+    return (
+        tuple(node_id for knot in ordered for node_id in members[knot]),
+        tuple(tuple(nx.dfs_preorder_nodes(graph.subgraph(knot), min(knot))) for knot in found),
+    )
 
 
 def upstream(document: Document, node_ids: Iterable[str]) -> set[str]:
     """These nodes, and all that feed them."""
+    return _reached(node_ids, lambda node_id: document.nodes[node_id].sources)
+
+
+def downstream(document: Document, node_ids: Iterable[str]) -> set[str]:
+    """These nodes, and all that they feed."""
+    readers = defaultdict(list)
+    for node in document.nodes.values():
+        for source in node.sources:
+            readers[source].append(node.id)
+    return _reached(node_ids, readers.__getitem__)
+
+
+def _reached(node_ids: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
     found, waiting = set(), list(node_ids)
     while waiting:
         if (node_id := waiting.pop()) not in found:
             found.add(node_id)
-            waiting += document.nodes[node_id].sources
+            waiting += neighbours(node_id)
+    return found
+
+
+def idle(document: Document) -> dict[str, str]:
+    """The nodes that have no rows, each with the disabled node that is the cause.
+
+    A disabled node with one input passes its rows through. Any other has none to give.
+    """
+    found: dict[str, str] = {}
+    for node_id in in_order(document) if document.disabled else ():
+        sources = document.nodes[node_id].sources
+        if node_id in document.disabled and len(sources) != 1:
+            found[node_id] = node_id
+        elif causes := [found[source] for source in sources if source in found]:
+            found[node_id] = causes[0]
     return found

@@ -8,7 +8,7 @@ from cteflow_nb.compiler.naming import cte_names, sanitised
 from cteflow_nb.compiler.query import Compiled
 from cteflow_nb.errors import Problem
 from cteflow_nb.graph import layout, order
-from cteflow_nb.graph.document import Document
+from cteflow_nb.graph.document import COLOURS, Document, Node
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Columns
 from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.times import zones
@@ -20,13 +20,13 @@ LONGEST_CELL = 2_000
 
 def fixed() -> Json:
     """What is the same for every flow."""
-    return {"palette": _palette(), "zones": zones()}
+    return {"palette": _palette(), "zones": zones(), "colours": COLOURS}
 
 
 def _palette() -> list[Json]:
     return [
         {
-            **{key: getattr(step, key) for key in ("type", "title", "inputs", "colour", "icon")},
+            **{key: getattr(step, key) for key in ("type", "title", "inputs", "colour", "icon", "folder")},
             "about": inspect.getdoc(step),
             "inputNames": step.input_names,
             "fields": [field.form() for field in step.fields.values()],
@@ -35,38 +35,82 @@ def _palette() -> list[Json]:
     ]
 
 
-def stamps(document: Document, salt: object) -> dict[str, str]:
-    """For each node, a text that changes whenever its rows may."""
-    found: dict[str, str] = {}
+def stamps(document: Document, salt: object) -> dict[str, int]:
+    """For each node, a number that changes whenever its rows may."""
+    found: dict[str, int] = {}
+    common = hash((document.timezone, document.dialect, salt))
     for node_id in order.in_order(document):
         node = document.nodes[node_id]
-        inputs = tuple((source, found.get(source)) for source in node.sources)
-        found[node_id] = f"{hash((node.type, repr(node.params), inputs, document.timezone, document.dialect, salt)):x}"
+        found[node_id] = hash((node.fingerprint, node_id in document.disabled, common, *map(found.get, node.sources)))
     return found
 
 
-def cards(document: Document, compiled: Mapping[str, Compiled], stamp: Mapping[str, str]) -> dict[str, Json]:
-    """`compiled` may be of an earlier document: it is replaced when the database has answered."""
-    positions, ctes = layout.positions(document), cte_names(document.nodes)
-    knots = {node_id: at for at, cycle in enumerate(order.cycles(document)) for node_id in cycle}
-    result = {}
-    for node in document.nodes.values():
-        known, bare = compiled.get(node.id), sanitised(node.id)
-        fields = node.step.fields if node.step else {}
-        result[node.id] = {
-            **{key: getattr(node, key) for key in ("id", "type", "label", "description", "summary", "sources")},
-            **positions[node.id]._asdict(),
-            "sqlNames": [
-                *([bare] if quote(bare) == bare and ctes[node.id] == f"a_{bare}" else []),
-                quote(ctes[node.id]),
-            ],
-            "values": {name: field.shown(node.params.get(name)) for name, field in fields.items()},
-            "stamp": stamp[node.id],
-            "cycle": knots.get(node.id),
-            "problems": [problem(found) for found in known.problems] if known else [],
-            "columns": columns(known.columns) if known else None,
-            "tableColumns": columns(known.tables[0].columns) if known and known.tables else None,
-        }
+class Cards:
+    """Makes the cards of one document after another. A card that has not changed stays the same object.
+
+    A card holds nothing that follows from the nodes before it, but its problems, so that an edit changes few.
+    """
+
+    def __init__(self) -> None:
+        self._made: dict[str, tuple[object, Json]] = {}
+
+    def of(self, document: Document, compiled: Mapping[str, Compiled]) -> dict[str, Json]:
+        positions, made = layout.positions(document), {}
+        knots = {node_id: min(cycle) for cycle in order.cycles(document) for node_id in cycle}
+        for node in document.nodes.values():
+            problems = known.problems if (known := compiled.get(node.id)) else ()
+            home = container.id if (container := document.homes.get(node.id)) else None
+            own = node.fingerprint, node.label, node.description, node.colour, node.disabled
+            key = own, positions[node.id], problems, home, knots.get(node.id)
+            if (old := self._made.get(node.id)) and old[0] == key:
+                made[node.id] = old
+            else:
+                around = {"container": home, "cycle": knots.get(node.id), "problems": list(map(problem, problems))}
+                made[node.id] = key, {**_card(node), **positions[node.id]._asdict(), **around}
+        self._made = made
+        return {node_id: card for node_id, (_, card) in made.items()}
+
+
+def _card(node: Node) -> Json:
+    keys = ("id", "type", "label", "description", "summary", "sources", "colour", "disabled")
+    return {**{key: getattr(node, key) for key in keys}, "values": _values(node), "stamp": f"{node.fingerprint:x}"}
+
+
+def _values(node: Node) -> Json:
+    return {name: field.shown(node.params.get(name)) for name, field in node.step.fields.items()} if node.step else {}
+
+
+def version(node: Node, number: int, at: float) -> Json:
+    """An earlier configuration of a node, which lasted until the time `at`."""
+    return {"number": number, "at": at, "type": node.type, "summary": node.summary, "values": _values(node)}
+
+
+def containers(document: Document) -> dict[str, Json]:
+    keys = ("id", "label", "collapsed", "disabled")
+    return {found.id: {key: getattr(found, key) for key in keys} for found in document.containers.values()}
+
+
+def annotations(document: Document) -> dict[str, Json]:
+    keys = ("id", "kind", "text", "x", "y", "width", "height", "colour")
+    return {found.id: {key: getattr(found, key) for key in keys} for found in document.annotations.values()}
+
+
+def shapes(document: Document, compiled: Mapping[str, Compiled], node_id: str) -> list[Json]:
+    """The columns of a node and of its inputs, and the names by which SQL reads them, shortest first."""
+    ctes, result = cte_names(document.nodes), []
+    for other in (node_id, *document.nodes[node_id].sources) if node_id in document.nodes else ():
+        known, bare = compiled.get(other), sanitised(other)
+        result.append(
+            {
+                "id": other,
+                "sqlNames": [
+                    *([bare] if quote(bare) == bare and ctes[other] == f"a_{bare}" else []),
+                    quote(ctes[other]),
+                ],
+                "columns": columns(known.columns) if known else None,
+                "tableColumns": columns(known.tables[0].columns) if known and known.tables else None,
+            }
+        )
     return result
 
 

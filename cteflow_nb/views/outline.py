@@ -7,7 +7,7 @@ from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.query import Compiled
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import order
-from cteflow_nb.graph.document import Document
+from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.views.query import highlighted
 
 MOST_STEPS = 60
@@ -22,6 +22,10 @@ def _short(text: str) -> str:
     return text if len(text) <= 70 else text[:69] + "…"
 
 
+def _does(node: Node, document: Document) -> str:
+    return ("[disabled] " if node.id in document.disabled else "") + _short(node.summary)
+
+
 def _steps(count: int) -> str:
     return f"{count:,} step{'' if count == 1 else 's'}"
 
@@ -30,7 +34,7 @@ def as_text(document: Document) -> str:
     lines, rest = [f"Flow {document.name!r}, {_steps(len(document.nodes))}"], _rest(len(document.nodes))
     for node in map(document.node, order.in_order(document)[:MOST_STEPS]):
         inputs = f" ← {', '.join(node.sources)}" if node.sources else ""
-        lines.append(f"  {node}{inputs}: {_short(node.summary)}")
+        lines.append(f"  {node}{inputs}: {_does(node, document)}")
     return "\n".join([*lines, f"  {rest}"] if rest else lines)
 
 
@@ -41,7 +45,7 @@ def as_html(analysis: Analysis, target: str | None = None) -> str:
     parts = [f'<p style="margin:0 0 6px"><b>{escape(document.name)}</b> · {_steps(len(analysis.nodes))}{about}</p>']
     if nodes:
         head = _row(("Step", "Type", "Inputs", "Does"), "th")
-        body = "".join(map(_step, nodes)) + (_row((rest, "", "", "")) if rest else "")
+        body = "".join(_step(node, document) for node in nodes) + (_row((rest, "", "", "")) if rest else "")
         parts.append(f'<table style="margin:0 0 6px"><thead>{head}</thead><tbody>{body}</tbody></table>')
         try:
             sql = analysis.query(target or document.result())
@@ -57,11 +61,11 @@ def _row(cells: Iterable[str], tag: str = "td") -> str:
     return "<tr>" + "".join(f"<{tag} {_CELL}>{cell}</{tag}>" for cell in cells) + "</tr>"
 
 
-def _step(compiled: Compiled) -> str:
+def _step(compiled: Compiled, document: Document) -> str:
     node = compiled.node
     colour = node.step.colour if node.step else "gray"
     name = f"<b>{escape(node.id)}</b>" + (f"<br>{escape(node.label)}" if node.label else "")
-    does = escape(_short(node.summary))
+    does = escape(_does(node, document))
     for problem in compiled.problems:
         tone = "error" if problem.severity == "error" else "warn"
         does += (

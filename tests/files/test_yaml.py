@@ -68,7 +68,7 @@ def test_a_cycle_exports_in_the_listed_order():
 def test_unknown_keys_are_kept_and_discovered_lists_are_dropped():
     text = """
         owner: {on_call: yes, since: 2024-01-01, code: 0x1F}
-        x-cteflow: {version: 1, timezone: Asia/Tokyo, notes: [{text: hi}]}
+        x-cteflow: {version: 1, timezone: Asia/Tokyo, later: [{text: hi}]}
         cte_nodes:
           - {id: a, type: table, colour: red, params: {table_name: t, zzz: 1.50, available_tables: [t], available_columns: []}}
           - {id: b, type: filter}

@@ -30,6 +30,8 @@ class Step(ABC):
     method: ClassVar[str]
     inputs: ClassVar[int | None]
     order: ClassVar[int]
+    folder: ClassVar[str]
+    """Of the palette."""
     colour: ClassVar[str]
     icon: ClassVar[str]
     fields: ClassVar[Mapping[str, Field[Any]]]
@@ -84,6 +86,7 @@ def step(
     def register(cls: S) -> S:
         cls.type, cls.title, cls.method = type_name, title, method or type_name
         cls.inputs, cls.order, cls.colour, cls.icon = inputs, order, colour, icon
+        cls.folder = "Sources" if inputs == 0 else "Outputs" if cls.is_output else "Transform"
         cls.fields = {name: value for name, value in vars(cls).items() if isinstance(value, Field)}
         STEPS[type_name] = cls
         return cls

@@ -1,0 +1,105 @@
+"""Copy part of a flow, and paste it into the same flow or another. The copies' SQL reads the copies."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from cteflow_nb.compiler import naming, rewire
+from cteflow_nb.compiler.renaming import mentions, renamed
+from cteflow_nb.errors import FlowError
+from cteflow_nb.graph import boxes, edits, layout, order
+from cteflow_nb.graph.document import MAX_NODES, Document, Picked, Position, Vacancy
+
+
+def extract(document: Document, picked: Picked) -> Document:
+    """The picked things as a flow of their own. Each node remembers the inputs that stay behind."""
+    document, wanted = layout.pinned(document), set(document.within(picked))
+    piece = Document(
+        document.name,
+        nodes={node_id: node for node_id, node in document.nodes.items() if node_id in wanted},
+        timezone=document.timezone,
+        dialect=document.dialect,
+        containers={key: document.container(key) for key in picked.containers},
+        annotations={key: document.annotation(key) for key in picked.annotations},
+    )
+    for node in piece.nodes.values():
+        for source in dict.fromkeys(node.sources).keys() - wanted:
+            piece = edits.disconnect(piece, source, node.id)
+    return piece
+
+
+def paste(document: Document, piece: Document, at: Position | None = None) -> tuple[Document, Picked]:
+    """Add a piece with its top left corner at a place, or its own; and lower, if it would cover a card there."""
+    if piece.nodes and piece.dialect != document.dialect:
+        raise FlowError(f"the copied SQL is in the {piece.dialect} dialect, and this flow is in {document.dialect}.")
+    if len(document.nodes) + len(piece.nodes) > MAX_NODES:
+        raise FlowError(f"a flow can have {MAX_NODES:,} nodes at most.")
+    if not piece.nodes and not piece.annotations:
+        raise FlowError("there is nothing to paste. Copy some steps first.")
+    ids = _fresh(piece.nodes, edits.taken_ids(document), edits.taken_ids(piece))
+    container_ids = _fresh(piece.containers, document.containers, piece.containers)
+    annotation_ids = _fresh(piece.annotations, document.annotations, piece.annotations)
+    places, ctes = layout.positions(piece), naming.cte_names([*document.nodes, *ids.values()])
+    (dx, dy), answering = _offset(document, piece, at), naming.index(piece.nodes)
+    nodes = dict(document.nodes)
+    for node in piece.nodes.values():
+        distant = {other for name in mentions(node) for other in answering.get(name, ())} - {*node.sources}
+        read = {*node.sources, *(distant and distant & order.upstream(piece, node.sources))}
+        nodes[ids[node.id]] = replace(
+            renamed(node, {old: ids[old] for old in read if ids[old] != old}, ctes),
+            id=ids[node.id],
+            sources=tuple(ids[source] for source in node.sources),
+            edge_extra={ids[source]: extra for source, extra in node.edge_extra.items()},
+            vacancies=tuple(Vacancy(at, ids.get(lost, lost)) for at, lost in node.vacancies if lost not in ids),
+            position=Position(places[node.id].x + dx, places[node.id].y + dy),
+        )
+    containers, annotations = dict(document.containers), dict(document.annotations)
+    for old, new in container_ids.items():
+        members = tuple(ids[member] for member in piece.containers[old].members)
+        containers[new] = replace(piece.containers[old], id=new, members=members)
+    for old, new in annotation_ids.items():
+        note = piece.annotations[old]
+        annotations[new] = replace(note, id=new, x=note.x + dx, y=note.y + dy)
+    pasted = Picked(*(tuple(fresh.values()) for fresh in (ids, container_ids, annotation_ids)))
+    return replace(document, nodes=nodes, containers=containers, annotations=annotations), pasted
+
+
+def duplicate(document: Document, picked: Picked) -> tuple[Document, Picked]:
+    """As a paste just below, but the copies keep the inputs of their originals."""
+    piece = extract(document, picked)
+    result, pasted = paste(document, piece)
+    for old, new in zip(piece.nodes, pasted.nodes, strict=True):
+        original = document.nodes[old]
+        for source in dict.fromkeys(original.sources).keys() - piece.nodes.keys():
+            result = rewire.connect(result, source, new)
+        result = edits.update(result, new, label=original.label and f"{original.label} copy")
+    return result, pasted
+
+
+def _fresh(ids: Iterable[str], taken: Iterable[str], own: Iterable[str]) -> dict[str, str]:
+    """Each id as it is where it is free, and else with another number."""
+    theirs, fresh = set(taken), {}
+    used = {*theirs, *own}
+    for old in ids:
+        fresh[old] = (
+            edits.free_id(used, re.sub(r"(?<=.)_\d+$", "", old), numbered=True, first=2) if old in theirs else old
+        )
+        used.add(fresh[old])
+    return fresh
+
+
+def _offset(document: Document, piece: Document, at: Position | None) -> tuple[float, float]:
+    def rooms(of: Document) -> list[boxes.Box]:
+        places = layout.positions(of)
+        notes = [boxes.of_annotation(note) for note in of.annotations.values() if of is piece or note.kind == "note"]
+        frames = [
+            boxes.of_container(map(places.__getitem__, c.members), collapsed=False) for c in of.containers.values()
+        ]
+        return [*map(boxes.of_card, places.values()), *notes, *frames]
+
+    start = boxes.around(rooms(piece))
+    box = start._replace(x=at.x, y=at.y) if at else start
+    for other in sorted(rooms(document), key=lambda room: room.y):
+        if other.overlaps(box):
+            box = box._replace(y=other.bottom + layout.ROW - boxes.CARD_HEIGHT)
+    return box.x - start.x, box.y - start.y

@@ -1,0 +1,43 @@
+"""The base of the page's commands. A method `do_x` answers the command "x"."""
+
+from collections.abc import Mapping, Sequence
+
+from cteflow_nb.compiler.catalog import Schemas
+from cteflow_nb.designer.mirror import Mirror
+from cteflow_nb.flow import Flow
+from cteflow_nb.flow.state import Edit
+from cteflow_nb.graph import layout
+from cteflow_nb.graph.document import Document, Picked
+
+Ids = Mapping[str, Sequence[str]]
+"""What is selected on the page, by the names of `Picked`."""
+
+
+def picked(ids: Ids) -> Picked:
+    return Picked(**{kind: tuple(listed) for kind, listed in ids.items()})
+
+
+class Commands:
+    def __init__(self, flow: Flow) -> None:
+        self._flow, self._state = flow, flow._state
+
+    @property
+    def _mirror(self) -> Mirror:
+        return Mirror.of(self._state)
+
+    @property
+    def _schemas(self) -> Schemas:
+        return self._state.db._schemas if self._state.db else Schemas()
+
+    def _edit(self, edit: Edit, *, title: str | None = None, merge: str | None = None) -> bool:
+        return self._state.edit(edit, title=title, merge=merge, quiet=True)
+
+    def _rearrange(self, edit: Edit, *, title: str | None = None, merge: str | None = None) -> bool:
+        """An edit that would shift the cards that were laid out for us, had they not been pinned first."""
+
+        def on_pinned(document: Document) -> Document:
+            pinned = layout.pinned(document)
+            edited = edit(pinned)
+            return document if edited == pinned else edited
+
+        return self._edit(on_pinned, title=title, merge=merge)

@@ -1,0 +1,187 @@
+"""What the canvas adds to a flow, under `x-cteflow`. An unreadable piece is reset or left out, with a warning."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+from cteflow_nb.compiler.renaming import may_read
+from cteflow_nb.errors import FlowError, nearest
+from cteflow_nb.formats.yaml_text import Flat, Record
+from cteflow_nb.graph import edits
+from cteflow_nb.graph.boxes import SMALLEST_ANNOTATION
+from cteflow_nb.graph.document import Annotation, Container, Document, Node, Vacancy
+from cteflow_nb.steps.base.fields import as_text
+
+KEYS = ("locked", "nodes", "containers", "notes", "highlights")
+FARTHEST = 10**7
+_KINDS: tuple[tuple[Literal["note", "highlight"], str, str], ...] = (
+    ("note", "notes", "text"),
+    ("highlight", "highlights", "label"),
+)
+_BOX = ("x", "y", "width", "height")
+
+
+def coordinate(value: Any) -> float:
+    """Raises ValueError or TypeError for anything but a number within reach."""
+    number = value if type(value) is int else float(value)
+    if isinstance(value, bool) or not (abs(number) <= FARTHEST and math.isfinite(number)):
+        raise ValueError(value)
+    return number
+
+
+def write(document: Document) -> dict[str, Any]:
+    own: dict[str, Any] = {
+        "locked": document.locked,
+        "nodes": {node.id: Flat(entry) for node in document.nodes.values() if (entry := _node_entry(node))},
+        "containers": [
+            {"id": c.id, "label": c.label, "members": c.members, **_set(collapsed=c.collapsed, disabled=c.disabled)}
+            | dict(c.extra)
+            for c in document.containers.values()
+        ],
+    }
+    for kind, key, words in _KINDS:
+        own[key] = [
+            {"id": a.id, words: a.text, **{side: getattr(a, side) for side in _BOX}, **_set(colour=a.colour), **a.extra}
+            for a in document.annotations.values()
+            if a.kind == kind
+        ]
+    return _set(**own)
+
+
+def _set(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
+
+
+def _node_entry(node: Node) -> dict[str, Any]:
+    if not (node.disabled or node.colour or node.vacancies or node.own_extra):
+        return {}
+    has_sides = bool(node.step and (node.step.inputs or 0) > 1 and node.sources)
+    lost = {other: at for at, other in node.vacancies if has_sides or may_read(node, other)}
+    return _set(disabled=node.disabled, colour=node.colour, lost_inputs=lost) | dict(node.own_extra)
+
+
+def read(document: Document, own: Mapping[str, Any], warn: Callable[[str], None]) -> Document:
+    reader = _Reader(own, warn)
+    return replace(
+        document,
+        locked=reader.flag(own, "locked", "the flow"),
+        nodes=reader.nodes(document.nodes),
+        containers=reader.containers(document.nodes),
+        annotations=reader.annotations(),
+    )
+
+
+class _Reader:
+    def __init__(self, own: Mapping[str, Any], warn: Callable[[str], None]) -> None:
+        self._own, self._warn = own, warn
+
+    def flag(self, record: Mapping[str, Any], key: str, whose: str) -> bool:
+        word = as_text(record.get(key)).strip().lower()
+        if word not in ("true", "yes", "on", "1", "false", "no", "off", "0", ""):
+            self._warn(f'"{key}" of {whose} is neither true nor false. It was reset to false.')
+        return word in ("true", "yes", "on", "1")
+
+    def _text(self, record: Record, key: str, whose: str) -> str:
+        if isinstance(record.get(key), dict | list):
+            self._warn(f'"{key}" of {whose} is not text. It was reset.')
+            return ""
+        return str(as_text(record.get(key)))
+
+    def _colour(self, record: Record, whose: str) -> str:
+        try:
+            return edits.colour(self._text(record, "colour", whose) or self._text(record, "color", whose))
+        except FlowError as error:
+            self._warn(f"the colour of {whose} was reset: {error}")
+            return ""
+
+    def _entries(self, key: str, noun: str, taken: set[str]) -> Iterator[tuple[str, Record, str]]:
+        """Each mapping of a list, with an id of its own and the words that name it."""
+        listed = self._own.get(key) or []
+        for at, record in enumerate(listed if isinstance(listed, list) else [listed], 1):
+            if not isinstance(record, Record):
+                self._warn(f"entry {at} of {key} is not a mapping. It was left out.")
+                continue
+            whose = f"the {noun} on line {record.line}"
+            wanted = self._text(record, "id", whose)
+            taken.add(entry_id := edits.free_id(taken, wanted or noun, numbered=not wanted))
+            yield entry_id, record, whose
+
+    def nodes(self, nodes: Mapping[str, Node]) -> dict[str, Node]:
+        result, entries = dict(nodes), self._own.get("nodes") or {}
+        if not isinstance(entries, dict):
+            self._warn("nodes under x-cteflow is not a mapping by id. No node is disabled or coloured.")
+            return result
+        for node_id, entry in entries.items():
+            if node_id not in nodes or not isinstance(entry, Record):
+                fault = "are not a mapping" if node_id in nodes else "name no node"
+                self._warn(f'the settings of "{node_id}" under x-cteflow {fault}. They were left out.')
+                continue
+            result[node_id] = replace(
+                nodes[node_id],
+                disabled=self.flag(entry, "disabled", node_id),
+                colour=self._colour(entry, node_id),
+                vacancies=self._vacancies(nodes[node_id], entry.get("lost_inputs") or {}),
+                own_extra=self._rest(entry, node_id, "disabled", "colour", "color", "lost_inputs"),
+            )
+        return result
+
+    def _rest(self, record: Record, whose: str, *known: str) -> dict[str, Any]:
+        rest = {key: value for key, value in record.items() if key not in known}
+        for key in rest:
+            if hint := nearest(key, {"disabled"} & {*known}):  # the one key that changes rows
+                self._warn(f'"{key}" of {whose} has no effect.{hint}')
+        return rest
+
+    def _vacancies(self, node: Node, lost: Any) -> tuple[Vacancy, ...]:
+        if not isinstance(lost, dict) or not all(type(at) is int and at >= 0 for at in lost.values()):
+            self._warn(f"lost_inputs of {node.id} is not a mapping of ids to numbers. It was reset.")
+            return ()
+        takes = node.step.inputs if node.step else None
+        found = sorted(Vacancy(at, other) for other, at in lost.items() if other not in node.sources)
+        return tuple(found[: takes and max(0, takes - len(node.sources))])
+
+    def containers(self, nodes: Mapping[str, Node]) -> dict[str, Container]:
+        result: dict[str, Container] = {}
+        housed: set[str] = set()
+        for container_id, record, whose in self._entries("containers", "container", set()):
+            listed, members = record.get("members") or [], []
+            for member in map(as_text, listed if isinstance(listed, list) else [listed]):
+                if member in nodes and member not in housed:
+                    housed.add(member)
+                    members.append(str(member))
+                else:
+                    reason = "is in a container already" if member in nodes else "is not a node"
+                    self._warn(f'"{member}" {reason}, so it was left out of {whose}.')
+            if not members:
+                self._warn(f"{whose} has no members. It was left out.")
+                continue
+            collapsed, disabled = (self.flag(record, key, whose) for key in ("collapsed", "disabled"))
+            extra = self._rest(record, whose, "id", "label", "members", "collapsed", "disabled")
+            label = self._text(record, "label", whose)
+            result[container_id] = Container(container_id, label, tuple(members), collapsed, disabled, extra)
+        return result
+
+    def annotations(self) -> dict[str, Annotation]:
+        result: dict[str, Annotation] = {}
+        taken: set[str] = set()
+        for kind, key, words in _KINDS:
+            for annotation_id, record, whose in self._entries(key, kind, taken):
+                text, colour = self._text(record, words, whose), self._colour(record, whose)
+                x, y, width, height = self._box(record, whose, len(result))
+                extra = self._rest(record, whose, "id", words, "colour", "color", *_BOX)
+                result[annotation_id] = Annotation(annotation_id, kind, text, x, y, width, height, colour, extra)
+        return result
+
+    def _box(self, record: Record, whose: str, number: int) -> list[float]:
+        box: list[float] = [number * 220, -140, 200, 100]  # above where a flow is laid out
+        reset = []
+        for at, side in enumerate(_BOX):
+            try:
+                value = coordinate(record.get(side, box[at]))
+                box[at] = max(value, SMALLEST_ANNOTATION) if at > 1 else value
+            except (TypeError, ValueError):
+                reset.append(side)
+        if reset:
+            self._warn(f"{' and '.join(reset)} of {whose} could not be read as a number, and was reset.")
+        return box
