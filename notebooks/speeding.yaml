@@ -15,7 +15,7 @@ cte_nodes:
     type: business
     label: Vehicles
     description: ''
-    position: {x: 208, y: 110}
+    position: {x: 220, y: 120}
     sources: []
     params:
       table_name: objects
@@ -25,7 +25,7 @@ cte_nodes:
     type: filter
     label: Too fast
     description: Speed is stored in km/h times 100
-    position: {x: 208, y: 0}
+    position: {x: 220, y: 0}
     sources: [points]
     params:
       dynamic_conditions:
@@ -34,7 +34,7 @@ cte_nodes:
     type: sql
     label: Add names
     description: ''
-    position: {x: 416, y: 55}
+    position: {x: 440, y: 60}
     sources: [fast, objects]
     params:
       join_type: LEFT
@@ -47,7 +47,7 @@ cte_nodes:
     type: resample
     label: Per hour
     description: ''
-    position: {x: 624, y: 55}
+    position: {x: 660, y: 60}
     sources: [named]
     params:
       interval: 1hour
@@ -61,7 +61,7 @@ cte_nodes:
     type: output
     label: Speeding
     description: ''
-    position: {x: 832, y: 55}
+    position: {x: 880, y: 60}
     sources: [hourly]
     params:
       table_name: speeding

@@ -31,23 +31,6 @@ export function redraw(element: HTMLElement, shown: unknown, children: () => Chi
   fill(element, ...children());
 }
 
-export const ICONS = {
-  undo: "M9 14L4 9l5-5M4 9h10a6 6 0 0 1 0 12h-3",
-  redo: "M15 14l5-5-5-5M20 9H10a6 6 0 0 0 0 12h3",
-  open: "M12 15V3M7 8l5-5 5 5M4 16v4h16v-4",
-  save: "M12 3v12M7 10l5 5 5-5M4 16v4h16v-4",
-  play: "M7 4l13 8-13 8z",
-  stop: "M6 6h12v12H6z",
-  plus: "M12 5v14M5 12h14",
-  minus: "M5 12h14",
-  fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
-  close: "M6 6l12 12M18 6L6 18",
-  bin: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
-  flag: "M5 21V4h13l-3 4.5 3 4.5H5",
-  swap: "M8 20V4M4 8l4-4 4 4M16 4v16M12 16l4 4 4-4",
-  unknown: "M9 9a3 3 0 1 1 5 2c-1.5 1-2 1.5-2 3M12 18v.5",
-};
-
 export function icon(path: string): SVGElement {
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
   svg.setAttribute("viewBox", "0 0 24 24");
@@ -68,8 +51,12 @@ export function button(text: string, onclick: () => unknown, path?: string, titl
 }
 
 export function iconButton(name: string, path: string, onclick: () => unknown, keys?: string): HTMLButtonElement {
-  const title = keys ? `${name} (${keys})` : name;
+  const title = keys ? `${name} (${keyName(keys)})` : name;
   return h("button", { type: "button", class: "cf-button cf-plain", "aria-label": name, title, onclick }, icon(path));
+}
+
+export function keyName(keys: string): string {
+  return /Mac|iP/.test(navigator.userAgent) ? keys.replace("Ctrl+", "⌘") : keys;
 }
 
 export function count(number: number, noun: string): string {
@@ -81,6 +68,43 @@ export function sentence(text: string): string {
   return text.replace(/^(an?|the|there|this|at|could|one|two|both|to|write|connect|column) /, (word) => {
     return word.charAt(0).toUpperCase() + word.slice(1);
   });
+}
+
+export function clock(seconds: number): string {
+  return new Date(seconds * 1000).toLocaleTimeString([], { hour12: false });
+}
+
+export function clamp(value: number, least: number, most: number): number {
+  return Math.max(least, Math.min(most, value));
+}
+
+/** Follow a pointer from its press to its release. `done` gets null if the browser took the pointer away. */
+export function track(
+  element: HTMLElement,
+  press: PointerEvent,
+  move: (event: PointerEvent) => void,
+  done: (event: PointerEvent | null) => void = () => {},
+): void {
+  const life = new AbortController();
+  const end = (event: PointerEvent | null) => {
+    life.abort();
+    done(event);
+  };
+  element.setPointerCapture(press.pointerId);
+  element.addEventListener("pointermove", move, life);
+  element.addEventListener("pointerup", end, life);
+  element.addEventListener("lostpointercapture", () => end(null), life);
+}
+
+export function isDrag(press: MouseEvent, now: MouseEvent): boolean {
+  return Math.hypot(now.clientX - press.clientX, now.clientY - press.clientY) > 5;
+}
+
+/** Scroll a list, and not the notebook around it as `scrollIntoView` would. `top` is what is covered at its top. */
+export function scrollWithin(list: HTMLElement, row: Element | null | undefined, top = 0): void {
+  if (!row) return;
+  const [outer, inner] = [list.getBoundingClientRect(), row.getBoundingClientRect()];
+  list.scrollTop += Math.min(0, inner.top - outer.top - top) || Math.max(0, inner.bottom - outer.bottom);
 }
 
 export function download(name: string, extension: string, parts: BlobPart[]): void {

@@ -1,51 +1,42 @@
-import type { RenderProps } from "@anywidget/types";
-import { Canvas } from "./canvas/canvas";
+import type { AnyModel, RenderProps } from "@anywidget/types";
+import { App } from "./app";
 import { fill, h } from "./dom";
+import { watchHealth, whoIsThis } from "./host";
 import { Kernel } from "./kernel";
-import { inspector } from "./panels/inspector";
-import { notices } from "./panels/notices";
-import { palette } from "./panels/palette";
-import { Results } from "./panels/results";
-import { toolbar } from "./panels/toolbar";
 import { Store } from "./store";
 import type { Failure, Snapshot } from "./types";
 
-function mount(root: HTMLElement, kernel: Kernel, snapshot: Snapshot, signal: AbortSignal): void {
-  const store = new Store(kernel, snapshot);
-  const canvas = new Canvas(store, snapshot.viewport, signal);
-  const results = new Results(store, canvas);
-  const body = [palette(store, canvas), canvas.element, inspector(store, canvas, root), results.element];
-  fill(root, toolbar(store, canvas, root), notices(store), h("div", { class: "cf-body" }, ...body));
-  window.addEventListener("pagehide", () => store.flush(), { signal });
-  signal.addEventListener("abort", () => {
+const HEARTBEAT_MS = 10_000;
+
+async function start(root: HTMLElement, model: AnyModel, kernel: Kernel, signal: AbortSignal): Promise<void> {
+  let store: Store | undefined;
+  watchHealth(
+    model,
+    (health) => {
+      if (health === "gone") kernel.abandon();
+      store?.setHealth(health);
+    },
+    signal,
+  );
+  const person = await whoIsThis(model);
+  if (signal.aborted) return;
+  const snapshot = await kernel.request<Snapshot>("join", { person });
+  if (signal.aborted) return;
+  store = new Store(kernel, person, snapshot);
+  new App(root, store, snapshot.viewport, signal);
+
+  const beat = () => store.status.people.length > 1 && store.health === "well" && kernel.tell("here", { person });
+  const heartbeat = setInterval(beat, HEARTBEAT_MS);
+  const leave = () => {
     store.flush();
-    results.cancel();
+    kernel.tell("leave");
+  };
+  window.addEventListener("pagehide", leave, { signal });
+  window.addEventListener("pageshow", ({ persisted }) => persisted && store.setHealth(store.health), { signal });
+  signal.addEventListener("abort", () => {
+    clearInterval(heartbeat);
+    store.flush();
   });
-
-  root.addEventListener("keydown", (event) => {
-    const [key, control] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey];
-    if (control && key === "s") return store.flush();
-    event.stopPropagation(); // or `d d` would delete the cell, and Ctrl+Z undo the notebook
-    const typing = (event.target as HTMLElement).closest("input:not([type=checkbox]), textarea, .cm-editor");
-    if (control && key === "enter") results.run();
-    else if (control && !typing && key === "z") store.command(event.shiftKey ? "redo" : "undo");
-    else if (control && !typing && key === "y") store.command("redo");
-    else return;
-    event.preventDefault();
-  });
-
-  // A control that goes away with the focus in it would hand the next key to the notebook.
-  let focused: Element | null = null;
-  root.addEventListener("focusin", (event) => {
-    focused = event.target as Element;
-  });
-  const observer = new MutationObserver(() => {
-    const gone = focused && (!focused.isConnected || focused.matches(":disabled, [hidden], [hidden] *"));
-    if (gone && [document.body, focused].includes(document.activeElement as HTMLElement)) canvas.focus();
-    if (gone && focused !== document.activeElement) focused = null;
-  });
-  observer.observe(root, { childList: true, subtree: true, attributeFilter: ["disabled", "hidden"] });
-  signal.addEventListener("abort", () => observer.disconnect());
 }
 
 function render({ model, el }: RenderProps): () => void {
@@ -57,10 +48,10 @@ function render({ model, el }: RenderProps): () => void {
   );
   el.append(root);
   const [kernel, life] = [new Kernel(model), new AbortController()];
-  kernel.request<Snapshot>("hello").then(
-    (snapshot) => life.signal.aborted || mount(root, kernel, snapshot, life.signal),
-    (failure: Failure) => fill(waiting, failure.message),
-  );
+  start(root, model, kernel, life.signal).catch((failure: Failure) => {
+    fill(root, h("p", { class: "cf-empty", role: "alert" }, `The flow could not be opened. ${failure.message}`));
+    if (failure instanceof Error) throw failure;
+  });
   return () => {
     life.abort();
     kernel.close();

@@ -10,9 +10,12 @@ interface Message {
   download?: string;
 }
 
+export const GONE: Failure = { message: "The kernel is gone.", problems: [], cancelled: true };
+
 /** One view's line to the kernel. Every view hears every message, and takes the answers to its own requests. */
 export class Kernel {
   onUpdate: (update: Update) => void = () => {};
+  private gone = false;
   private readonly view = uniqueId();
   private readonly waiting = new Map<string, { resolve(result: never): void; reject(error: Failure): void }>();
   private readonly downloads = new Map<string, BlobPart[]>();
@@ -24,6 +27,7 @@ export class Kernel {
   request<T = void>(command: string, args: object = {}, content?: ArrayBuffer): Promise<T> {
     const request = uniqueId();
     return new Promise<T>((resolve, reject) => {
+      if (this.gone) return reject(GONE);
       this.waiting.set(request, { resolve, reject });
       this.model.send({ request, view: this.view, command, arguments: args }, undefined, content ? [content] : []);
     });
@@ -41,7 +45,20 @@ export class Kernel {
     }
   }
 
+  /** A request whose answer and failure are of no interest. */
+  tell(command: string, args: object = {}): void {
+    this.request(command, args).catch(() => {});
+  }
+
+  /** The kernel has lost the flow, so no request will be answered. */
+  abandon(): void {
+    this.gone = true;
+    for (const { reject } of this.waiting.values()) reject(GONE);
+    this.waiting.clear();
+  }
+
   close(): void {
+    this.tell("leave");
     this.model.off("msg:custom", this.receive);
   }
 

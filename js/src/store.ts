@@ -1,56 +1,141 @@
-import { ICONS } from "./dom";
+import { deduce, type Facts, hasError, type State } from "./facts";
+import type { Health } from "./host";
+import { ICONS, SLATE } from "./icons";
 import type { Kernel } from "./kernel";
-import type { Card, Catalog, Failure, NodeType, Snapshot, Status, Update } from "./types";
+import { idsOf, type Key, keysOf } from "./selection";
+import type * as Sent from "./types";
+import type { Annotation, Card, Container, Failure, NodeType, Size, Update } from "./types";
 
 const PATIENCE_MS = 2000;
+const UNKNOWN: Facts = { stamp: 0, disabled: false, idle: null, sound: false };
+
+function apply<T extends { id: string }>(items: Map<string, T>, { changed, removed }: Sent.Difference<T>): boolean {
+  for (const id of removed) items.delete(id);
+  for (const item of changed) items.set(item.id, item);
+  return changed.length + removed.length > 0;
+}
 
 /** One view's copy of the flow, and what is selected in it. The kernel owns the flow: this only mirrors it. */
 export class Store {
   readonly cards = new Map<string, Card>();
+  readonly containers = new Map<string, Container>();
+  readonly annotations = new Map<string, Annotation>();
   readonly palette: NodeType[];
   readonly zones: string[];
-  status: Status;
-  catalog: Catalog | null = null;
-  /** The node that the form and the result panel show. */
-  selected: string | null = null;
+  readonly colours: string[];
+  status: Sent.Status;
+  /** Goes up when a card, a container or an annotation changes. */
+  version = 0;
+  catalog: Sent.Catalog | null = null;
+  selection: ReadonlySet<Key> = new Set();
+  /** The node whose rows are shown in place of the selected one's. */
+  peek: string | null = null;
+  /** The node being previewed, and the stamp at which each node's preview failed. */
+  readonly previews = { running: null as string | null, failed: new Map<string, number>() };
   /** Why the last command was refused. */
   refusal: string | null = null;
   /** The number of commands that the kernel has kept waiting. */
   overdue = 0;
+  health: Health = "well";
   /** Sends what was typed and not yet sent. */
   flush: () => void = () => {};
+  private readonly sizes = new Map<string, Size & { stamp: number }>();
   private readonly listeners: (() => void)[] = [];
+  private facts = new Map<string, Facts>();
+  /** Of the last update; null while the whole flow is being asked for again. */
+  private number: number | null = null;
 
   constructor(
     readonly kernel: Kernel,
-    snapshot: Snapshot,
+    readonly me: Sent.Person,
+    snapshot: Sent.Snapshot,
   ) {
     this.palette = snapshot.palette;
     this.zones = snapshot.zones;
+    this.colours = snapshot.colours;
     this.status = { ...snapshot.update.status, epoch: -1 };
     this.take(snapshot.update);
-    kernel.onUpdate = (update) => this.take(update);
+    kernel.onUpdate = (update) => {
+      if (this.number === null) return;
+      if (update.number === this.number + 1) this.take(update);
+      else this.rejoin();
+    };
+  }
+
+  get ids(): Sent.Ids {
+    return idsOf(this.selection);
+  }
+
+  /** What is selected, if it is just one thing. */
+  get only(): Key | undefined {
+    return this.selection.size === 1 ? [...this.selection][0] : undefined;
   }
 
   get card(): Card | undefined {
-    return this.cards.get(this.selected ?? "");
+    return this.only?.startsWith("n") ? this.cards.get(this.only.slice(2)) : undefined;
   }
 
-  typeOf(card: Card): NodeType {
-    const unknown = { title: card.type, about: "", inputs: null, inputNames: [], colour: "#777", fields: [] };
-    const known = this.palette.find((type) => type.type === card.type);
-    return known ?? { ...unknown, type: card.type, icon: ICONS.unknown };
+  get container(): Container | undefined {
+    return this.only?.startsWith("c") ? this.containers.get(this.only.slice(2)) : undefined;
+  }
+
+  get annotation(): Annotation | undefined {
+    return this.only?.startsWith("a") ? this.annotations.get(this.only.slice(2)) : undefined;
+  }
+
+  get editable(): boolean {
+    return !this.status.locked && this.health !== "gone";
+  }
+
+  typeOf({ type }: { type: string }): NodeType {
+    const unknown = { about: "", inputs: null, inputNames: [], colour: "#767676", folder: "", fields: [] };
+    return this.palette.find((known) => known.type === type) ?? { ...unknown, type, title: type, icon: ICONS.unknown };
+  }
+
+  keys(): Key[] {
+    return keysOf({
+      nodes: [...this.cards.keys()],
+      containers: [...this.containers.keys()],
+      annotations: [...this.annotations.keys()],
+    });
+  }
+
+  /** How a thing is named in a list. */
+  describe(key: Key): { name: string; detail: string; look: { icon: string; colour: string } } {
+    const id = key.slice(2);
+    const [card, note] = [key[0] === "n" && this.cards.get(id), key[0] === "a" && this.annotations.get(id)];
+    if (card) return { name: card.label || id, detail: this.typeOf(card).title, look: this.typeOf(card) };
+    const kind = note ? note.kind : "container";
+    const detail = kind.charAt(0).toUpperCase() + kind.slice(1);
+    const name = note ? note.text : this.containers.get(id)?.label;
+    return { name: name || detail, detail, look: { icon: ICONS[kind], colour: SLATE } };
   }
 
   inputsOf(card: Card): Card[] {
     return card.sources.flatMap((id) => this.cards.get(id) ?? []);
   }
 
-  /** Whether a node, and all that feeds it, has no error. */
-  isSound(card: Card): boolean {
-    const upstream = new Set([card]);
-    for (const found of upstream) for (const input of this.inputsOf(found)) upstream.add(input);
-    return [...upstream].every((found) => found.problems.every((problem) => problem.severity !== "error"));
+  membersOf(container: string): Card[] {
+    return [...this.cards.values()].filter((card) => card.container === container);
+  }
+
+  factsOf({ id }: { id: string }): Facts {
+    return this.facts.get(id) ?? UNKNOWN;
+  }
+
+  sizeOf(card: Card): Size | undefined {
+    const size = this.sizes.get(card.id);
+    return size?.stamp === this.factsOf(card).stamp ? size : undefined;
+  }
+
+  stateOf(card: Card): State {
+    const { disabled, idle, sound, stamp } = this.factsOf(card);
+    if (hasError(card)) return "error";
+    if (disabled || idle) return disabled ? "disabled" : "idle";
+    if (this.previews.running === card.id) return "running";
+    if (this.previews.failed.get(card.id) === stamp) return "failed";
+    if (card.problems.length) return "warning";
+    return !sound ? "waiting" : this.status.connection && this.status.checks ? "ready" : "unchecked";
   }
 
   /** Call a function now, and after every change. */
@@ -59,15 +144,26 @@ export class Store {
     listener();
   }
 
-  select(id: string | null): void {
-    if (id === this.selected) return;
+  changed(): void {
+    for (const listener of this.listeners) listener();
+  }
+
+  select(keys: Iterable<Key>): void {
+    const wanted = new Set([...keys].filter((key) => this.has(key)));
+    if (wanted.size === this.selection.size && [...wanted].every((key) => this.selection.has(key))) return;
     this.flush();
-    this.selected = id;
+    [this.selection, this.peek] = [wanted, null];
     this.changed();
   }
 
   refuse(message: string | null): void {
     this.refusal = message;
+    this.changed();
+  }
+
+  setHealth(health: Health): void {
+    this.health = health;
+    if (health === "well") this.rejoin();
     this.changed();
   }
 
@@ -77,47 +173,66 @@ export class Store {
     return this.kernel.request<T>(command, args, content);
   }
 
-  /** A command whose refusal is shown above the canvas. */
-  async command<T = void>(command: string, args: object = {}, content?: ArrayBuffer): Promise<T | undefined> {
-    let late = 0;
+  /** A command whose refusal is shown above the canvas. It then gives undefined. */
+  async command<T = null>(command: string, args: object = {}, content?: ArrayBuffer): Promise<T | undefined> {
+    let [late, refusal] = [0, null as string | null];
     const timer = setTimeout(() => {
       late = 1;
       this.overdue += 1;
       this.changed();
     }, PATIENCE_MS);
     try {
-      const result = await this.ask<T>(command, args, content);
-      this.refusal = null;
-      return result;
+      return await this.ask<T>(command, args, content);
     } catch (error) {
-      this.refusal = (error as Failure).message;
+      refusal = (error as Failure).message;
       return undefined;
     } finally {
       clearTimeout(timer);
       this.overdue -= late;
-      this.changed();
+      if (late || refusal !== this.refusal) this.refuse(refusal);
     }
   }
 
-  private take({ cards, removed, status }: Update): void {
-    for (const id of removed) this.cards.delete(id);
-    for (const card of cards) this.cards.set(card.id, card);
-    if (!this.card) this.selected = null;
+  private has(key: Key): boolean {
+    const items = { n: this.cards, c: this.containers, a: this.annotations }[key.charAt(0)];
+    return Boolean(items?.has(key.slice(2)));
+  }
+
+  /** An update was lost on the way, so the next ones would be applied to the wrong flow. */
+  private async rejoin(): Promise<void> {
+    this.number = null;
+    const snapshot = await this.kernel.request<Sent.Snapshot>("join", { person: this.me }).catch(() => null);
+    if (!snapshot) return;
+    for (const items of [this.cards, this.containers, this.annotations]) items.clear();
+    this.version += 1;
+    this.take(snapshot.update);
+  }
+
+  private take({ number, cards, containers, annotations, sizes, status }: Update): void {
+    const salt = ({ timezone, dialect, epoch }: Sent.Status) => [timezone, dialect, epoch].join();
+    const changes = [
+      apply(this.cards, cards),
+      apply(this.containers, containers),
+      apply(this.annotations, annotations),
+    ];
+    if (changes.includes(true) || salt(status) !== salt(this.status)) {
+      this.version += 1;
+      this.facts = deduce(this.cards, this.containers, salt(status));
+      this.selection = new Set([...this.selection].filter((key) => this.has(key)));
+      if (!this.cards.has(this.peek ?? "")) this.peek = null;
+    }
+    for (const size of sizes.changed) this.sizes.set(size.id, { ...size, stamp: this.factsOf(size).stamp });
     if (status.epoch !== this.status.epoch) this.readCatalog(status.epoch);
-    this.status = status;
+    [this.status, this.number] = [status, number];
     this.changed();
   }
 
   private async readCatalog(epoch: number): Promise<void> {
     this.catalog = null;
     // If this fails so does the check of the flow, whose reason is shown.
-    const catalog = await this.kernel.request<Catalog | null>("catalog").catch(() => null);
+    const catalog = await this.kernel.request<Sent.Catalog | null>("catalog").catch(() => null);
     if (epoch !== this.status.epoch) return;
     this.catalog = catalog;
     this.changed();
-  }
-
-  private changed(): void {
-    for (const listener of this.listeners) listener();
   }
 }

@@ -1,4 +1,4 @@
-// What the kernel sends. `cteflow_nb/views/cards.py` and `designer/mirror.py` make these shapes.
+// What the kernel sends. `cteflow_nb/views/cards.py` and `cteflow_nb/designer` make these shapes.
 
 export type Row = Record<string, string>;
 export type Value = string | string[] | Row[];
@@ -27,6 +27,7 @@ export interface NodeType {
   inputNames: string[];
   colour: string;
   icon: string;
+  folder: string;
   fields: Field[];
 }
 
@@ -56,16 +57,72 @@ export interface Card {
   sources: string[];
   x: number;
   y: number;
+  colour: string;
+  disabled: boolean;
+  container: string | null;
+  values: Record<string, Value>;
+  /** Changes with the node's own type, parameters and inputs. */
+  stamp: string;
+  /** The same for all the nodes of one cycle. */
+  cycle: string | null;
+  problems: Problem[];
+}
+
+export interface Container {
+  id: string;
+  label: string;
+  collapsed: boolean;
+  disabled: boolean;
+}
+
+export interface Annotation {
+  id: string;
+  kind: "note" | "highlight";
+  text: string;
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+  colour: string;
+}
+
+export interface Shape {
+  id: string;
   /** The names by which SQL reads the node, shortest first. */
   sqlNames: string[];
-  values: Record<string, Value>;
-  /** Changes whenever the node's rows may. */
-  stamp: string;
-  cycle: number | null;
-  problems: Problem[];
   columns: Column[] | null;
   tableColumns: Column[] | null;
 }
+
+export interface Size {
+  id: string;
+  rows: number;
+  columns: number;
+  at: number;
+}
+
+export interface Version {
+  number: number;
+  at: number;
+  type: string;
+  summary: string;
+  values: Record<string, Value>;
+}
+
+export interface Person {
+  id: string;
+  name: string;
+  initials: string;
+}
+
+export interface Ids {
+  nodes: string[];
+  containers: string[];
+  annotations: string[];
+}
+
+/** What a new node is to be: of a type, or one that reads a schema's table. */
+export type Addable = { type: string } | { table: [string, string] };
 
 export interface Status {
   name: string;
@@ -73,22 +130,38 @@ export interface Status {
   timezone: string;
   result: string | null;
   problem: string | null;
-  canUndo: boolean;
-  canRedo: boolean;
+  dialect: string;
+  locked: boolean;
+  /** The titles of the steps that undo and redo would take. */
+  undo: string | null;
+  redo: string | null;
+  revision: number;
   checking: boolean;
+  /** How many checks have ended. Columns may differ after each. */
+  checks: number;
+  people: Person[];
   file: string | null;
   suggestedPath: string | null;
   saveError: string | null;
   conflict: boolean;
   notices: string[];
+  noticeCount: number;
   connection: { title: string; embedded: boolean } | null;
   /** Changes when the catalog must be read again. */
   epoch: number;
 }
 
-export interface Update {
-  cards: Card[];
+export interface Difference<T> {
+  changed: T[];
   removed: string[];
+}
+
+export interface Update {
+  number: number;
+  cards: Difference<Card>;
+  containers: Difference<Container>;
+  annotations: Difference<Annotation>;
+  sizes: Difference<Size>;
   status: Status;
 }
 
@@ -101,6 +174,7 @@ export interface Viewport {
 export interface Snapshot {
   palette: NodeType[];
   zones: string[];
+  colours: string[];
   viewport: Viewport | null;
   update: Update;
 }

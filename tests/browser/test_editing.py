@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 import cteflow_nb as cf
-from tests.support.lab import eventually
+from tests.support.designer import eventually
 
 BUILD = """
 import cteflow_nb as cf

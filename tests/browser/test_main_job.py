@@ -4,7 +4,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import cteflow_nb as cf
-from tests.support.lab import eventually
+from tests.support.designer import eventually
 from tests.support.postgres import PASSWORD, execute
 from tests.support.rows import rows
 

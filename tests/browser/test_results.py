@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.lab import eventually
+from tests.support.designer import eventually
 from tests.support.postgres import execute
 
 HOSTILE = "<img src=x onerror=alert(1)>"

@@ -1,10 +1,26 @@
 """The designer as a person uses it. Scripts only look: every action is a real mouse or key event."""
 
+import contextlib
+import json
 import re
+import time
 
 from playwright.sync_api import expect
 
 expect.set_options(timeout=20_000)
+
+
+def eventually(probe, expected=True, seconds=20):
+    deadline = time.monotonic() + seconds
+    while (found := probe()) != expected and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert found == expected, f"{found!r} is not {expected!r}"
+
+
+def middle(locator):
+    locator.scroll_into_view_if_needed()
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 class DesignerPage:
@@ -15,6 +31,9 @@ class DesignerPage:
         self.inspector = self.root.get_by_role("complementary")
         self.results = self.root.get_by_role("region", name="Result")
         self.notices = self.root.get_by_role("alert")
+        self.palette = self.root.get_by_role("navigation")
+        self.list = self.root.get_by_role("listbox", name="Steps in order")
+        self.keys, self.mouse = page.keyboard, page.mouse
         self.stage.wait_for()
         self.root.scroll_into_view_if_needed()
 
@@ -22,26 +41,71 @@ class DesignerPage:
         return self.stage.evaluate(f"stage => {{ const cy = stage._cyreg.cy; return {script}; }}")
 
     def cards(self):
-        return sorted(self.look("cy.nodes().map(node => node.data('card'))"))
+        return [key[2:] for key in self.items() if key.startswith("n:")]
+
+    def items(self, selector=""):
+        """What is drawn: "n:id" for a step, "c:id" for a container, "a:id" for a note or a highlight."""
+        return sorted(self.look(f"cy.nodes('{selector}').map(node => node.id())"))
 
     def edges(self, selector=""):
-        ends = "edge => [edge.source().data('card'), edge.target().data('card')]"
+        ends = "edge => [edge.source().id().slice(2), edge.target().id().slice(2)]"
         return sorted(map(tuple, self.look(f"cy.edges('{selector}').map({ends})")))
 
     def on_screen(self, point):
         box = self.stage.bounding_box()
         return box["x"] + point["x"], box["y"] + point["y"]
 
-    def centre(self, card):
+    def centre(self, thing, dx=0, dy=0):
+        """Of a step, or of the part by which a container or an annotation is picked up; moved by lengths at 100%."""
         self.root.scroll_into_view_if_needed()
-        places = self.look("cy.nodes().map(node => [node.data('card'), node.renderedPosition()])")
-        return self.on_screen(dict(places)[card])
+        found = f"cy.nodes().filter(node => node.id().slice(2) === {json.dumps(thing)})"
+        eventually(lambda: self.look(f"{found}.length"), 1)
+        (x, y), zoom = self.on_screen(self.look(f"{found}.renderedPosition()")), self.look("cy.zoom()")
+        return x + dx * zoom, y + dy * zoom
 
-    def drag(self, start, end):
-        self.page.mouse.move(*start)
-        self.page.mouse.down()
-        self.page.mouse.move(*end, steps=6)
-        self.page.mouse.up()
+    def drag(self, start, end, holding=None, button="left"):
+        self.mouse.move(*start)
+        with self.holding(holding):
+            self.mouse.down(button=button)
+            self.mouse.move(*end, steps=6)
+            self.mouse.up(button=button)
+
+    @contextlib.contextmanager
+    def holding(self, key):
+        if key:
+            self.keys.down(key)
+        yield
+        if key:
+            self.keys.up(key)
+
+    def select_all(self, first, *others):
+        self.select(first)
+        with self.holding("Shift"):
+            for other in others:
+                self.mouse.click(*self.centre(other))
+        expect(self.inspector).to_contain_text(f"{len(others) + 1} items selected")
+
+    def menu(self, thing, *entries):
+        """Choose from the context menu of a thing, or of a point of the window."""
+        self.mouse.click(*(self.centre(thing) if isinstance(thing, str) else thing), button="right")
+        for entry in entries:
+            self.entry(entry).click()
+
+    def entry(self, name):
+        return self.root.get_by_role("menu").get_by_label(name, exact=True)
+
+    def answer(self, question, text):
+        """Type into the box that has just opened."""
+        expect(self.root.locator(f":is(input, textarea)[aria-label='{question}']")).to_be_focused()
+        self.keys.type(text)
+
+    def shelf(self, name):
+        return self.palette.get_by_role("treeitem", name=name, exact=True)
+
+    def open_palette(self):
+        if not self.palette.is_visible():
+            self.button("Expand the palette").click()
+        self.button("Expand all folders").click()
 
     def select(self, card):
         self.page.mouse.click(*self.centre(card))
@@ -52,18 +116,19 @@ class DesignerPage:
         expect(self.inspector.locator("header")).to_have_text("Flow")
 
     def connect(self, source, target):
-        x, y = self.centre(source)
-        self.drag((x + self.look("cy.nodes().renderedWidth()") / 2, y), self.centre(target))
+        self.drag(self.centre(source, dx=90), self.centre(target))
 
-    def click_edge(self, source, target):
-        found = f"edge => edge.source().data('card') === {source!r} && edge.target().data('card') === {target!r}"
-        self.page.mouse.click(*self.on_screen(self.look(f"cy.edges().filter({found}).renderedMidpoint()")))
+    def on_edge(self, source, target):
+        found = f"edge => edge.source().id() === 'n:{source}' && edge.target().id() === 'n:{target}'"
+        return self.on_screen(self.look(f"cy.edges().filter({found}).renderedMidpoint()"))
 
     def button(self, name):
         return self.root.get_by_role("button", name=name, exact=True)
 
     def add(self, title, becomes):
-        self.root.get_by_role("navigation").get_by_role("button", name=title, exact=True).click()
+        if not self.shelf(title).is_visible():
+            self.open_palette()
+        self.shelf(title).click()
         expect(self.inspector.locator("header code")).to_have_text(becomes)
 
     def field(self, name):
@@ -96,7 +161,9 @@ class DesignerPage:
             "rows => rows.map(r => [...r.cells].map(c => c.innerText))"
         )
 
-    def download(self, name):
+    def download(self, name, entry=None):
         with self.page.expect_download() as download:
             self.button(name).click()
+            if entry:
+                self.entry(entry).click()
         return download.value

@@ -7,14 +7,13 @@ import secrets
 import shutil
 import subprocess
 import sys
-import time
 import urllib.request
 import uuid
 
 import nbformat
 from jupyter_client import BlockingKernelClient
 
-from tests.support.designer import DesignerPage
+from tests.support.designer import DesignerPage, eventually
 from tests.support.postgres import free_port
 
 
@@ -22,13 +21,6 @@ def launch_chromium(playwright):
     program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "Chromium is not installed: run `make test`, or set CHROMIUM to its path"
     return playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
-
-
-def eventually(probe, expected=True, seconds=20):
-    deadline = time.monotonic() + seconds
-    while (found := probe()) != expected and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert found == expected, f"{found!r} is not {expected!r}"
 
 
 class Lab:

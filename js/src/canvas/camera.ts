@@ -1,63 +1,133 @@
-import type { Core, NodeSingular, Position } from "cytoscape";
+import type { Core } from "cytoscape";
+import { clamp } from "../dom";
 import type { Viewport } from "../types";
-import { DETAIL_ZOOM } from "./cards";
-import { HEIGHT, WIDTH } from "./geometry";
+import { CAPTION_ROOM } from "./captions";
+import { type Box, centre, overlap, type Point } from "./geometry";
+import { DETAIL_ZOOM, NAME_ZOOM } from "./look";
+import type { Scene } from "./scene";
 
 const MARGIN = 20;
-const READABLE_ZOOM = 0.4;
+const REST_MS = 200;
 
 /** Which part of the flow is in view. */
 export class Camera {
-  constructor(private readonly cy: Core) {}
+  private timer = 0;
+
+  constructor(
+    private readonly cy: Core,
+    private readonly scene: () => Scene,
+    /** Called when the user has moved the view, and it has come to rest. */
+    private readonly rested: (viewport: Viewport) => void,
+  ) {}
+
+  get zoom(): number {
+    return this.cy.zoom();
+  }
+
+  get view(): Box {
+    const { x1, y1, w, h } = this.cy.extent();
+    return { x: x1, y: y1, w, h };
+  }
+
+  /** The point of the flow that is under the pointer. */
+  pointOf({ clientX, clientY }: { clientX: number; clientY: number }): Point {
+    const [{ left, top }, { x, y }] = [this.frame(), this.view];
+    return { x: x + (clientX - left) / this.zoom, y: y + (clientY - top) / this.zoom };
+  }
+
+  /** Where a box of the flow is in the window. */
+  onScreen({ x, y, w, h }: Box): Box {
+    const [{ left, top }, { view, zoom }] = [this.frame(), this];
+    return { x: left + (x - view.x) * zoom, y: top + (y - view.y) * zoom, w: w * zoom, h: h * zoom };
+  }
+
+  holds({ clientX, clientY }: MouseEvent): boolean {
+    const { left, right, top, bottom } = this.frame();
+    return clientX >= left && clientX <= right && clientY >= top && clientY <= bottom;
+  }
+
+  showsAll(box: Box): boolean {
+    const { x, y } = this.shift(box, 0);
+    return Math.hypot(x, y) < 1 && box.w <= this.view.w && box.h <= this.view.h;
+  }
 
   /** The saved view if it is of the flow at this size; else all of the flow, or its start if all is too small to read. */
   open(saved: Viewport | null): void {
-    const { cy } = this;
+    const [{ cy }, { bounds, items }] = [this, this.scene()];
     const [x, y, zoom] = [saved?.x, saved?.y, saved?.zoom].map(Number) as [number, number, number];
-    const isDefault = x === 0 && y === 0 && zoom === 1;
-    if (Number.isFinite(x + y) && zoom > 0) {
+    if (Number.isFinite(x + y) && zoom >= cy.minZoom() && zoom <= cy.maxZoom()) {
       cy.viewport({ zoom, pan: { x, y } });
-      const seen = cy.nodes().filter((node) => this.shift(node).every((distance) => distance === 0)).length;
-      const [view, flow] = [cy.extent(), cy.nodes().boundingBox()];
-      const onFlow = seen > 0 && !isDefault && view.x1 + view.w / 4 > flow.x1 && view.x2 - view.w / 4 < flow.x2;
-      if (onFlow || seen === cy.nodes().length) return;
+      const { view } = this;
+      const isDefault = x === 0 && y === 0 && zoom === 1;
+      const isWithin = view.x + view.w / 4 > bounds.x && view.x + view.w * 0.75 < bounds.x + bounds.w;
+      const seen = [...items.values()].some((item) => overlap(item.box, view));
+      if (this.showsAll(bounds) || (seen && isWithin && !isDefault)) return;
     }
-    this.fit();
-    if (cy.zoom() >= READABLE_ZOOM || cy.nodes().empty()) return;
-    const { x1, y1, h } = cy.nodes().boundingBox();
-    const top = Math.max(MARGIN, (cy.height() - h * DETAIL_ZOOM) / 2);
-    cy.viewport({ zoom: DETAIL_ZOOM, pan: { x: MARGIN - x1 * DETAIL_ZOOM, y: top - y1 * DETAIL_ZOOM } });
+    this.frameAll();
+    if (this.zoom >= NAME_ZOOM) return;
+    const [first] = [...items.values()].sort((one, other) => one.box.x - other.box.x || one.box.y - other.box.y);
+    const fits = bounds.h * DETAIL_ZOOM < cy.height();
+    const top = fits
+      ? (cy.height() - bounds.h * DETAIL_ZOOM) / 2 - bounds.y * DETAIL_ZOOM
+      : MARGIN - (first?.box.y ?? 0) * DETAIL_ZOOM;
+    cy.viewport({ zoom: DETAIL_ZOOM, pan: { x: MARGIN - bounds.x * DETAIL_ZOOM, y: top } });
   }
 
   fit(): void {
-    const { cy } = this;
-    if (cy.nodes().empty()) {
-      cy.viewport({ zoom: 1, pan: { x: MARGIN, y: MARGIN } });
-      return;
-    }
-    const { w, h } = cy.nodes().boundingBox();
-    const zoom = Math.min(1, (cy.width() - 2 * MARGIN) / w, (cy.height() - 2 * MARGIN) / h);
-    cy.zoom(Math.max(zoom, cy.minZoom()));
-    cy.center(cy.nodes());
+    this.frameAll();
+    this.moved();
   }
 
-  zoomBy(factor: number, about: Position = { x: this.cy.width() / 2, y: this.cy.height() / 2 }): void {
-    const level = Math.min(Math.max(this.cy.zoom() * factor, this.cy.minZoom()), this.cy.maxZoom());
-    this.cy.zoom({ level, renderedPosition: about });
+  zoomBy(factor: number, about?: MouseEvent): void {
+    const [{ cy }, { left, top }] = [this, this.frame()];
+    const renderedPosition = about
+      ? { x: about.clientX - left, y: about.clientY - top }
+      : { x: cy.width() / 2, y: cy.height() / 2 };
+    cy.zoom({ level: clamp(this.zoom * factor, cy.minZoom(), cy.maxZoom()), renderedPosition });
+    this.moved();
   }
 
-  reveal(node: NodeSingular): void {
-    const [x, y] = this.shift(node);
-    if (x || y) this.cy.panBy({ x: x + Math.sign(x) * MARGIN, y: y + Math.sign(y) * MARGIN });
+  panBy(x: number, y: number): void {
+    this.cy.panBy({ x, y });
+    this.moved();
   }
 
-  /** How far the view must pan to show the whole card. */
-  private shift(node: NodeSingular): [number, number] {
-    const { x, y } = node.renderedPosition();
-    const along = (at: number, size: number, room: number) => {
-      const half = (size / 2) * this.cy.zoom();
-      return Math.max(0, half - at) || Math.min(0, room - at - half);
-    };
-    return [along(x, WIDTH, this.cy.width()), along(y, HEIGHT, this.cy.height())];
+  centreOn({ x, y }: Point, zoom = this.zoom): void {
+    this.cy.viewport({ zoom, pan: { x: this.cy.width() / 2 - x * zoom, y: this.cy.height() / 2 - y * zoom } });
+    this.moved();
+  }
+
+  reveal(box: Box): void {
+    if (!this.showsAll(box)) this.cy.panBy(this.shift(box, MARGIN));
+  }
+
+  private frameAll(): void {
+    const [{ cy }, { bounds, items }] = [this, this.scene()];
+    const fitting = (right: number, tall: number) =>
+      Math.min(1, (cy.width() - MARGIN - right) / bounds.w, (cy.height() - 2 * tall) / bounds.h);
+    const captioned = fitting(MARGIN, MARGIN) < NAME_ZOOM && items.size < 120;
+    const wanted = captioned ? fitting(CAPTION_ROOM, Math.min(CAPTION_ROOM, cy.height() / 4)) : fitting(MARGIN, MARGIN);
+    const [zoom, { x, y }] = [Math.max(wanted, cy.minZoom()), centre(bounds)];
+    const middle = (cy.width() - (captioned ? CAPTION_ROOM - MARGIN : 0)) / 2;
+    const pan = items.size ? { x: middle - x * zoom, y: cy.height() / 2 - y * zoom } : { x: MARGIN, y: MARGIN };
+    cy.viewport({ zoom, pan });
+  }
+
+  /** How far the view must pan to show a box, or at least its top left corner. */
+  private shift(box: Box, margin: number): Point {
+    const { view, zoom } = this;
+    const along = (start: number, size: number, room: number) =>
+      Math.max(margin - start * zoom, Math.min(0, (room - start - size) * zoom - margin));
+    return { x: along(box.x - view.x, box.w, view.w), y: along(box.y - view.y, box.h, view.h) };
+  }
+
+  private frame(): DOMRect {
+    return (this.cy.container() as HTMLElement).getBoundingClientRect();
+  }
+
+  private moved(): void {
+    const viewport = { ...this.cy.pan(), zoom: this.zoom };
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.rested(viewport), REST_MS);
   }
 }

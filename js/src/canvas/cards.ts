@@ -1,147 +1,127 @@
 // Cards are painted on one canvas over cytoscape's, which is many times faster than an image a node.
 
-import type { Position } from "cytoscape";
-import { ICONS } from "../dom";
-import type { Card, NodeType } from "../types";
-import { HEIGHT, portOffset, WIDTH } from "./geometry";
-import type { Theme } from "./theme";
+import { count } from "../dom";
+import { STATES, type State, sizeInWords } from "../facts";
+import { ICONS } from "../icons";
+import type { Card } from "../types";
+import { type Box, centre, HEIGHT, inPort, outPort, square, WIDTH } from "./geometry";
+import { cut, widthOf, wrap } from "./letters";
+import { DETAIL_ZOOM, font, type Look, NAME_ZOOM, paintSelection, steady } from "./look";
+import type { Pen } from "./pen";
+import type { CardItem } from "./scene";
+import { hue } from "./theme";
 
-type Pen = CanvasRenderingContext2D;
+const FOOT = 63;
+const CHIP = 18;
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
-export interface Look {
-  theme: Theme;
-  zoom: number;
-  selected: boolean;
-  hovered: boolean;
-  isResult: boolean;
+/** The chips at a card's foot. One with no input stands for all but the first. */
+export function chips(box: Box, inputs: Card[]): { inputs: { box: Box; input?: Card }[]; output: Box } {
+  const y = box.y + FOOT + 3;
+  const shown = inputs.length > 2 ? [inputs[0], undefined] : inputs;
+  const x = box.x + 7 + shown.length * (CHIP + 2);
+  return {
+    inputs: shown.map((input, at) => ({ input, box: { x: box.x + 7 + at * (CHIP + 2), y, w: CHIP, h: CHIP } })),
+    output: { x, y, w: box.x + WIDTH - 7 - x, h: CHIP },
+  };
 }
 
-export const DETAIL_ZOOM = 0.6;
-
-export function paintCard(pen: Pen, centre: Position, card: Card, type: NodeType, look: Look): void {
-  const { theme, zoom } = look;
-  const faulty = card.problems.some((problem) => problem.severity === "error");
-  pen.save();
-  pen.translate(centre.x - WIDTH / 2, centre.y - HEIGHT / 2);
-  if (look.selected) {
-    box(pen, -4, -4, WIDTH + 8, HEIGHT + 8, 11);
-    stroke(pen, theme.accent, 2 / Math.min(zoom, 1));
+export function paintCard(pen: Pen, { key, box, card }: CardItem, look: Look): void {
+  const { store, theme, zoom } = look;
+  const [type, state] = [store.typeOf(card), store.stateOf(card)];
+  const off = state === "disabled" || state === "idle";
+  const colour = off ? theme.edge : type.colour;
+  paintSelection(pen, key, box, look);
+  if (zoom < NAME_ZOOM) {
+    paintTile(pen, box, hue(card.colour) ?? colour, type.icon, look);
+  } else {
+    const faulty = STATES[state].tone === "error";
+    const stroke = faulty ? theme.error : (hue(card.colour) ?? (look.hovered === key || off ? colour : theme.border));
+    const dash = off || card.cycle !== null ? [steady(5, look), steady(4, look)] : undefined;
+    pen.rect(box, 8, { fill: off ? theme.canvas : theme.surface });
+    if (card.colour) pen.rect(box, 8, { fill: hue(card.colour), alpha: 0.15 });
+    pen.rect(box, 8, { stroke, dash, width: steady(faulty || card.colour ? 1.8 : 1, look) });
+    if (zoom >= DETAIL_ZOOM) paintDetails(pen, box, card, state, colour, look);
+    else paintName(pen, box, card.label || card.id, type.icon, colour, look);
+    paintPorts(pen, box, type.inputs ?? 1, card.sources.length, look.hovered === key && store.editable, look);
   }
-  box(pen, 0, 0, WIDTH, HEIGHT, 8);
-  paint(pen, theme.surface);
-  if (zoom < DETAIL_ZOOM) {
-    pen.globalAlpha = zoom < 0.3 ? 0.85 : 0.16;
-    paint(pen, type.colour);
-    pen.globalAlpha = 1;
+  paintState(pen, box, state, look);
+}
+
+function paintDetails(pen: Pen, box: Box, card: Card, state: State, colour: string, look: Look): void {
+  const { store, theme } = look;
+  const [type, at] = [store.typeOf(card), (x: number, y: number) => ({ x: box.x + x, y: box.y + y })];
+  const [name, small] = [font(look, 12.5, { bold: true }), font(look, 10.5, { colour: theme.muted })];
+  const plain = { ...small, size: 11.5 };
+  const kind = cut(state === "disabled" ? `${type.title} · disabled` : type.title, WIDTH - 62, small);
+  pen.rect({ ...at(8, 8), w: 27, h: 27 }, 6, { fill: colour });
+  pen.icon(type.icon, at(12.5, 12.5), 18, "#fff");
+  pen.text(kind, at(41, 14), small);
+  if (card.id === store.status.result) pen.icon(ICONS.flag, at(45 + widthOf(kind, small), 8), 11, theme.muted);
+  pen.text(cut(card.label || card.id, WIDTH - 47, name), at(41, 29), name);
+  pen.text(cut(card.summary || "Not set up yet", WIDTH - 18, plain), at(9, 50), plain);
+  pen.rect({ ...at(1, FOOT - 1), w: WIDTH - 2, h: 1 }, 0, { fill: theme.border, alpha: 0.55 });
+  paintFoot(pen, box, card, look);
+}
+
+function paintFoot(pen: Pen, box: Box, card: Card, look: Look): void {
+  const { store, theme } = look;
+  const [size, { inputs, output }] = [store.sizeOf(card), chips(box, store.inputsOf(card))];
+  for (const chip of inputs) {
+    const type = chip.input && store.typeOf(chip.input);
+    pen.rect(chip.box, 4, { fill: type?.colour ?? theme.edge, alpha: 0.16 });
+    if (type) pen.icon(type.icon, { x: chip.box.x + 3, y: chip.box.y + 3 }, 12, theme.muted);
+    else pen.text(`+${card.sources.length - 1}`, centre(chip.box), font(look, 9.5, { align: "center" }));
   }
-  pen.setLineDash(card.cycle === null ? [] : [6, 4]);
-  const outline = faulty ? theme.error : look.hovered || zoom < DETAIL_ZOOM ? type.colour : theme.border;
-  stroke(pen, outline, (faulty ? 2 : 1) / Math.min(zoom, 1));
-  pen.setLineDash([]);
-  pen.textBaseline = "middle";
-  if (zoom >= DETAIL_ZOOM) paintDetails(pen, card, type, look);
-  else if (zoom >= 0.3) paintName(pen, card.label || card.id, look);
-  if (zoom >= 0.3) paintPorts(pen, card, type, look);
-  if (card.problems.length) paintBadge(pen, card.problems.length, faulty, look);
-  pen.restore();
+  const letters = font(look, 10.5, { align: "end", colour: size ? theme.text : theme.muted });
+  let words = size ? sizeInWords(size) : store.factsOf(card).idle ? "No rows" : "Output";
+  if (size && widthOf(words, letters) > output.w)
+    words = `${COMPACT.format(size.rows)} rows · ${count(size.columns, "col")}`;
+  const [right, width] = [output.x + output.w, widthOf(words, letters)];
+  pen.text(cut(words, output.w, letters), { x: right, y: output.y + CHIP / 2 + 0.5 }, letters);
+  if (width + 18 <= output.w) pen.icon(ICONS.table, { x: right - width - 16, y: output.y + 3 }, 12, theme.muted);
 }
 
-function paintDetails(pen: Pen, card: Card, type: NodeType, { theme, isResult, zoom }: Look): void {
-  const font = (size: number, least: number) => `${Math.max(size, least / zoom)}px ${theme.font}`;
-  box(pen, 10, 9, 22, 22, 5);
-  paint(pen, type.colour);
-  paintIcon(pen, type.icon, 13, 12, 16, "#fff");
-  if (isResult) paintIcon(pen, ICONS.flag, WIDTH - 22, 14, 13, theme.muted);
-  write(pen, card.label || card.id, 38, 21, WIDTH - (isResult ? 62 : 46), `600 ${font(12.5, 10)}`, theme.text);
-  write(pen, card.summary || type.title, 11, 46, WIDTH - 20, font(11.5, 9.5), theme.muted);
-}
-
-/** Zoomed out, a card is just its name, in letters that stay readable. */
-function paintName(pen: Pen, name: string, { theme, zoom }: Look): void {
-  const size = Math.min(24, 11 / zoom);
-  const font = `600 ${size}px ${theme.font}`;
-  pen.font = font;
-  pen.textAlign = "center";
-  const words = name.match(/[^\s_]*[\s_]*/g) ?? [];
-  let first = words.shift() ?? "";
-  while (words.length && pen.measureText(first + words[0]).width <= WIDTH - 16) first += words.shift();
-  const lines = [first, words.join("")].filter(Boolean);
+/** Zoomed out, a card is its icon and its name, in letters that stay readable. */
+export function paintName(pen: Pen, box: Box, name: string, icon: string, colour: string, look: Look): void {
+  const letters = font(look, 10.5 / look.zoom, { bold: look.zoom > 0.45, align: "center" });
+  const lines = wrap(name, WIDTH - 14, 2, letters);
+  const [side, middle] = [steady(15, look), centre(box)];
+  const tile = { x: box.x + 8, y: box.y - side * 0.6, w: side, h: side };
+  pen.rect(tile, side / 4, { fill: colour });
+  pen.icon(icon, { x: tile.x + side * 0.14, y: tile.y + side * 0.14 }, side * 0.72, "#fff");
   lines.forEach((line, at) => {
-    const y = HEIGHT / 2 + (at - (lines.length - 1) / 2) * size * 1.05 + 1;
-    write(pen, line.trim(), WIDTH / 2, y, WIDTH - 16, font, theme.text);
+    pen.text(line, { x: middle.x, y: middle.y + 5 + (at - (lines.length - 1) / 2) * letters.size * 1.1 }, letters);
   });
 }
 
-function paintPorts(pen: Pen, card: Card, type: NodeType, { theme, hovered, selected }: Look): void {
-  const ports = type.inputs ?? 1;
+export function paintTile(pen: Pen, box: Box, colour: string, icon: string, { zoom }: Look): void {
+  const side = Math.min(WIDTH * 0.72, 16 / zoom);
+  const [h, middle] = [Math.max(HEIGHT, Math.min(WIDTH, 20 / zoom)), centre(box)];
+  if (side * zoom < 10) pen.rect(box, 0, { fill: colour });
+  else {
+    pen.rect({ ...box, y: middle.y - h / 2, h }, 4 / zoom, { fill: colour });
+    pen.icon(icon, square(middle, side / 2), side, "#fff");
+  }
+}
+
+function paintPorts(pen: Pen, box: Box, ports: number, filled: number, active: boolean, { theme }: Look): void {
   for (let at = 0; at < ports; at++) {
-    disc(pen, 0, HEIGHT / 2 + portOffset(at, ports), 4);
-    paint(pen, at < card.sources.length ? theme.edge : theme.surface);
-    stroke(pen, theme.edge, 1.5);
+    const fill = at < filled ? theme.edge : theme.surface;
+    pen.rect(square(inPort(box, at, ports), 4), 4, { fill, stroke: theme.edge, width: 1.5 });
   }
-  const active = hovered || selected;
-  disc(pen, WIDTH, HEIGHT / 2, active ? 8 : 5);
-  paint(pen, active ? theme.accent : theme.surface);
-  stroke(pen, active ? theme.accent : theme.edge, 1.5);
-  if (active) paintIcon(pen, ICONS.plus, WIDTH - 6, HEIGHT / 2 - 6, 12, theme.surface);
+  const [radius, stroke] = active ? [7, theme.accent] : [5, theme.edge];
+  pen.rect(square(outPort(box), radius), radius, { fill: active ? stroke : theme.surface, stroke, width: 1.5 });
 }
 
-function paintBadge(pen: Pen, problems: number, faulty: boolean, { theme, zoom }: Look): void {
-  const size = 9 / Math.max(Math.min(zoom, 1), 0.3);
-  disc(pen, WIDTH - 8, 0, size);
-  paint(pen, faulty ? theme.error : theme.warning);
-  pen.textAlign = "center";
-  const text = faulty ? String(Math.min(problems, 9)) : "!";
-  write(pen, text, WIDTH - 8, size / 12, size * 2, `700 ${size * 1.3}px ${theme.font}`, theme.surface);
-}
-
-export function paintLink(pen: Pen, from: Position, to: Position, theme: Theme): void {
-  pen.beginPath();
-  pen.moveTo(from.x, from.y);
-  pen.bezierCurveTo(from.x + 50, from.y, to.x - 50, to.y, to.x, to.y);
-  stroke(pen, theme.accent, 2);
-  disc(pen, to.x, to.y, 4);
-  paint(pen, theme.accent);
-}
-
-function write(pen: Pen, text: string, x: number, y: number, room: number, font: string, colour: string): void {
-  pen.font = font;
-  pen.fillStyle = colour;
-  let letters = [...text.slice(0, 80)];
-  let shown = letters.join("");
-  for (let width = pen.measureText(shown).width; width > room && letters.length; width = pen.measureText(shown).width) {
-    letters = letters.slice(0, Math.min(letters.length - 1, Math.ceil((letters.length * room) / width)));
-    shown = `${letters.join("").trimEnd()}…`;
+/** Each state has a shape of its own. Zoomed out, only those that need attention are shown, at a steady size. */
+export function paintState(pen: Pen, box: Box, state: State, look: Look): void {
+  const { icon, tone } = STATES[state];
+  const colour = look.theme[tone];
+  if (look.zoom >= DETAIL_ZOOM) pen.icon(icon, { x: box.x + WIDTH - 21, y: box.y + 6 }, 15, colour);
+  else if (!["ready", "unchecked", "waiting"].includes(state)) {
+    const disc = square({ x: box.x + WIDTH - 10, y: box.y }, Math.min(steady(8, look), WIDTH));
+    pen.rect(disc, disc.w / 2, { fill: look.theme.surface });
+    pen.icon(icon, disc, disc.w, colour);
   }
-  pen.fillText(shown, x, y);
-}
-
-function paintIcon(pen: Pen, path: string, x: number, y: number, size: number, colour: string): void {
-  pen.save();
-  pen.translate(x, y);
-  pen.scale(size / 24, size / 24);
-  Object.assign(pen, { strokeStyle: colour, lineWidth: 2.3, lineCap: "round", lineJoin: "round" });
-  pen.stroke(new Path2D(path));
-  pen.restore();
-}
-
-function box(pen: Pen, x: number, y: number, width: number, height: number, radius: number): void {
-  pen.beginPath();
-  pen.roundRect(x, y, width, height, radius);
-}
-
-function disc(pen: Pen, x: number, y: number, radius: number): void {
-  pen.beginPath();
-  pen.arc(x, y, radius, 0, 2 * Math.PI);
-}
-
-function paint(pen: Pen, colour: string): void {
-  pen.fillStyle = colour;
-  pen.fill();
-}
-
-function stroke(pen: Pen, colour: string, width: number): void {
-  pen.strokeStyle = colour;
-  pen.lineWidth = width;
-  pen.stroke();
 }

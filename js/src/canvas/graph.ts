@@ -1,19 +1,36 @@
-// cytoscape's elements: unseen boxes that carry the cards, and the edges between them.
+// cytoscape's elements: unseen boxes that carry what we paint, and the edges between them.
 
-import type { Core, EdgeSingular, StylesheetJson } from "cytoscape";
-import type { Store } from "../store";
-import { curve, HEIGHT, portOffset, WIDTH } from "./geometry";
+import type { Core, ElementDefinition, StylesheetJson } from "cytoscape";
+import type { Key } from "../selection";
+import { centre, WIDTH } from "./geometry";
+import { type Item, isBackdrop, type Scene, type Wire } from "./scene";
 import type { Theme } from "./theme";
 
 export function stylesheet(theme: Theme): StylesheetJson {
   const coloured = (colour: string) => ({ "line-color": colour, "target-arrow-color": colour });
   const sheet = [
-    { selector: "core", style: { "active-bg-opacity": 0, "selection-box-color": theme.accent } },
-    { selector: "core", style: { "selection-box-opacity": 0.15 } },
+    {
+      selector: "core",
+      style: {
+        "active-bg-opacity": 0,
+        "selection-box-color": theme.accent,
+        "selection-box-border-color": theme.accent,
+        "selection-box-opacity": 0.2,
+      },
+    },
     {
       selector: "node",
-      style: { shape: "rectangle", width: WIDTH, height: HEIGHT, "background-opacity": 0, "overlay-opacity": 0 },
+      style: {
+        shape: "rectangle",
+        width: "data(w)",
+        height: "data(h)",
+        "z-index": "data(layer)",
+        "background-opacity": 0,
+        "overlay-opacity": 0,
+        "box-selection": "overlap",
+      },
     },
+    { selector: "node[layer = 0]", style: { "box-selection": "contain" } },
     {
       selector: "edge",
       style: {
@@ -22,11 +39,7 @@ export function stylesheet(theme: Theme): StylesheetJson {
         "target-arrow-shape": "triangle",
         "arrow-scale": 0.9,
         "overlay-opacity": 0,
-      },
-    },
-    {
-      selector: "edge[weights]",
-      style: {
+        "box-selection": "none",
         "curve-style": "unbundled-bezier",
         "edge-distances": "endpoints",
         "source-endpoint": `${WIDTH / 2}px 0px`,
@@ -35,51 +48,72 @@ export function stylesheet(theme: Theme): StylesheetJson {
         "control-point-distances": "data(distances)",
       },
     },
-    { selector: "edge.cycle", style: { ...coloured(theme.error), "line-style": "dashed", width: 2.5 } },
+    { selector: "edge[?idle]", style: { "line-style": "dashed", "line-dash-pattern": [2, 5] } },
+    { selector: "edge[?cycle]", style: { ...coloured(theme.error), "line-style": "dashed", width: 2.5 } },
     { selector: "edge:selected", style: { ...coloured(theme.accent), width: 3 } },
   ];
   return sheet as StylesheetJson;
 }
 
-/** Node ids are users' text, so they get a prefix that no edge's id has, and never stand in a selector. */
-export function elementId(card: string): string {
-  return `n${card}`;
+function ofItem(item: Item): ElementDefinition {
+  const { key, grip } = item;
+  const layer = isBackdrop(item) ? 0 : item.kind === "card" ? 2 : 1;
+  return { group: "nodes", data: { id: key, w: grip.w, h: grip.h, layer }, position: centre(grip) };
 }
 
-export function bend(edge: EdgeSingular): void {
-  const [from, to] = [edge.source().position(), edge.target().position()];
-  const end = { x: to.x - WIDTH / 2 - 4, y: to.y + edge.data("offset") };
-  edge.data({
-    port: `${-WIDTH / 2 - 4}px ${edge.data("offset")}px`,
-    ...curve({ x: from.x + WIDTH / 2, y: from.y }, end),
-  });
+function ofWire({ id, source, target, from, to, controls, cycle, idle }: Wire): ElementDefinition {
+  const [dx, dy, middle] = [to.x - from.x, to.y - from.y, centre(target.box)];
+  const length = Math.hypot(dx, dy) || 1;
+  const bends = {
+    port: `${to.x - middle.x}px ${to.y - middle.y}px`,
+    weights: controls.map(({ x, y }) => ((x - from.x) * dx + (y - from.y) * dy) / length ** 2),
+    distances: controls.map(({ x, y }) => ((y - from.y) * dx - (x - from.x) * dy) / length),
+  };
+  return { group: "edges", data: { id, source: source.key, target: target.key, cycle, idle, ...bends } };
 }
 
-export function mirror(cy: Core, store: Store): void {
-  const wanted = new Set<string>();
-  cy.batch(() => {
-    for (const card of store.cards.values()) {
-      const id = elementId(card.id);
-      const node = cy.$id(id).nonempty() ? cy.$id(id) : cy.add({ data: { id, card: card.id } });
-      wanted.add(id);
-      // Only a new position from the kernel moves a card: one that was just dropped stays while the kernel hears of it.
-      if (node.data("at") !== `${card.x},${card.y}` && !node.grabbed()) {
-        node.data("at", `${card.x},${card.y}`).position({ x: card.x + WIDTH / 2, y: card.y + HEIGHT / 2 });
+/** Keeps cytoscape's elements as a scene has them, and touches only those that differ. */
+export class Graph {
+  /** True while it changes the selection itself, when cytoscape's events are no news. */
+  busy = false;
+  private shown = new Map<string, string>();
+
+  constructor(private readonly cy: Core) {}
+
+  show(scene: Scene): void {
+    const { cy } = this;
+    const [wanted, fresh] = [new Map<string, string>(), [] as ElementDefinition[]];
+    cy.batch(() => {
+      for (const element of [...[...scene.items.values()].map(ofItem), ...scene.wires.map(ofWire)]) {
+        const [{ id = "", source: _, target: __, ...data }, text] = [element.data, JSON.stringify(element)];
+        wanted.set(id, text);
+        if (!this.shown.has(id)) fresh.push(element);
+        else if (this.shown.get(id) !== text) {
+          const old = cy.$id(id).data(data);
+          if (element.position) old.position(element.position);
+        }
       }
-    }
-    for (const card of store.cards.values()) {
-      const ports = store.typeOf(card).inputs ?? 1;
-      store.inputsOf(card).forEach((input, at) => {
-        const offset = portOffset(Math.min(at, ports - 1), ports);
-        const id = JSON.stringify([input.id, card.id, offset]);
-        const data = { id, source: elementId(input.id), target: elementId(card.id), offset };
-        if (cy.$id(id).empty()) bend(cy.add({ group: "edges", data }));
-        cy.$id(id).toggleClass("cycle", card.cycle !== null && card.cycle === input.cycle);
-        wanted.add(id);
-      });
-    }
-    cy.elements()
-      .filter((element) => !wanted.has(element.id()))
-      .remove();
-  });
+      if (this.shown.size + fresh.length > wanted.size) cy.filter((element) => !wanted.has(element.id())).remove();
+      if (fresh.length) cy.add(fresh);
+    });
+    this.shown = wanted;
+  }
+
+  /** cytoscape has moved these by itself, so what was last given to it says nothing of where they are. */
+  distrust(keys: Iterable<string>): void {
+    for (const key of keys) if (this.shown.has(key)) this.shown.set(key, "");
+  }
+
+  select(keys: ReadonlySet<Key>): void {
+    const { cy } = this;
+    this.busy = true;
+    cy.$(":selected")
+      .filter((element) => (element.isNode() ? !keys.has(element.id() as Key) : keys.size > 0))
+      .unselect();
+    if (keys.size)
+      cy.nodes()
+        .filter((node) => keys.has(node.id() as Key) && !node.selected())
+        .select();
+    this.busy = false;
+  }
 }

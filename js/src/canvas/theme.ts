@@ -1,6 +1,32 @@
-const NAMES = ["surface", "text", "muted", "border", "edge", "accent", "error", "warning", "font"] as const;
+const NAMES = [
+  "canvas",
+  "surface",
+  "text",
+  "muted",
+  "border",
+  "edge",
+  "accent",
+  "good",
+  "error",
+  "warning",
+  "font",
+] as const;
 
 export type Theme = Record<(typeof NAMES)[number], string>;
+
+const HUES: Record<string, string> = {
+  red: "#e04848",
+  orange: "#e57f1c",
+  yellow: "#d9b300",
+  green: "#2e9e5b",
+  blue: "#3585ea",
+  purple: "#9268e6",
+};
+
+/** What a colour's name in the flow looks like. It is only ever a tint or a line, so text keeps its contrast. */
+export function hue(name: string): string | undefined {
+  return HUES[name];
+}
 
 /** A canvas cannot use CSS variables, so ours, which follow JupyterLab's, are resolved here. */
 export function readTheme(element: HTMLElement): Theme {

@@ -2,6 +2,8 @@ import { count, fill, h, uniqueId } from "../dom";
 import type { Control, Option } from "./control";
 
 const MOST_SHOWN = 200;
+/** The event by which a picker with the focus is told that names have come from the kernel. */
+export const NEW_OFFERS = "cf-offers";
 
 interface Settings {
   label: string;
@@ -29,6 +31,8 @@ export function combo({ label, placeholder, options, commit, repeats }: Settings
   let shown: Option[] = [];
   let active = -1;
   let committed = "";
+  /** The filter for which the list was opened, even if it then had nothing to offer. */
+  let asked: string | null = null;
 
   function open(filter: string): void {
     const wanted = filter.trim().toLowerCase();
@@ -46,12 +50,14 @@ export function combo({ label, placeholder, options, commit, repeats }: Settings
     const more = found.length > shown.length && h("small", {}, `Type to search ${count(found.length, "name")}`);
     fill(list, ...rows, more);
     toggle(shown.length > 0);
+    asked = filter;
     highlight(wanted && shown.length ? 0 : -1);
     if (shown.length) list.scrollIntoView({ block: "nearest" });
   }
 
   function toggle(visible: boolean): void {
     list.hidden = !visible;
+    asked = null;
     input.setAttribute("aria-expanded", String(visible));
   }
 
@@ -73,6 +79,7 @@ export function combo({ label, placeholder, options, commit, repeats }: Settings
 
   list.addEventListener("mousedown", (event) => event.preventDefault());
   input.addEventListener("click", () => open(""));
+  input.addEventListener(NEW_OFFERS, () => asked === null || open(asked));
   input.addEventListener("input", () => open(input.value));
   input.addEventListener("blur", () => take(input.value));
   input.addEventListener("keydown", (event) => {

@@ -1,4 +1,4 @@
-import type { Card, Column, Field, Problem, Value } from "../types";
+import type { Column, Field, Problem, Shape, Value } from "../types";
 
 export interface Option {
   value: string;
@@ -8,7 +8,8 @@ export interface Option {
 /** What a control can offer. Each is read when needed, so it is never out of date. */
 export interface Context {
   root: HTMLElement;
-  inputs(): Card[];
+  locked: boolean;
+  inputs(): Shape[];
   /** The columns of the node's inputs, or of its table. */
   columns(): Column[];
   schemas(): { name: string; tables: string[] }[];

@@ -76,6 +76,7 @@ export function sqlEditor(field: Field, context: Context, change: Change<string>
         language,
         syntaxHighlighting(HighlightStyle.define(CLASSES)),
         history(),
+        EditorState.readOnly.of(context.locked),
         bracketMatching(),
         autocompletion({ override: [completions(context, isQuery)], icons: false }),
         tooltips({ position: "absolute", parent: context.root }),

@@ -103,7 +103,11 @@ export class Form {
 
   constructor(fields: Field[], context: Context, send: Send) {
     this.bindings = fields.map((field) => new Binding(field, context, send));
-    this.element = h("div", { class: "cf-form" }, ...this.bindings.map((binding) => binding.element));
+    this.element = h(
+      "fieldset",
+      { class: "cf-form", disabled: context.locked },
+      ...this.bindings.map((binding) => binding.element),
+    );
   }
 
   /** Show values and problems. Returns the problems that belong to none of the fields. */

@@ -1,6 +1,7 @@
 // Controls that hold a list.
 
-import { button, fill, h, ICONS, iconButton } from "../dom";
+import { button, fill, h, iconButton } from "../dom";
+import { ICONS } from "../icons";
 import type { Field, Row } from "../types";
 import { combo } from "./combo";
 import { type Change, type Context, type Control, columnOptions } from "./control";

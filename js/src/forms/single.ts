@@ -35,7 +35,7 @@ export function selectItems(context: Context): Option[] {
 }
 
 function text(field: Field, change: Change<string>, placeholder: string): Control<string> {
-  const element: HTMLInputElement = h("input", {
+  const element: HTMLInputElement | HTMLTextAreaElement = h(field.control === "lines" ? "textarea" : "input", {
     class: "cf-input",
     "aria-label": field.label,
     spellcheck: "false",

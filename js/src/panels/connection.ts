@@ -1,6 +1,6 @@
 import { button, count, h, redraw } from "../dom";
+import { popover } from "../overlays/popover";
 import type { Store } from "../store";
-import { popover } from "./popover";
 
 export function connection(store: Store, root: HTMLElement): HTMLElement {
   const opener = h("button", { type: "button", class: "cf-button cf-connection", "aria-label": "Connection" });
@@ -18,7 +18,7 @@ export function connection(store: Store, root: HTMLElement): HTMLElement {
   connect.classList.add("cf-primary");
   url.onkeydown = ({ key }) => key !== "Enter" || connect.click();
   const demo = button("Use the demo", () => panel.attempt(store.ask("open", { url: null })));
-  const disconnect = button("Disconnect", () => store.command("disconnect"));
+  const disconnect = button("Disconnect", () => store.command("close_connection"));
   const refresh = button("Refresh", () => store.command("refresh"), undefined, "Read the tables and columns again");
   const schemas = h("div", { class: "cf-schemas" });
   const panel = popover(

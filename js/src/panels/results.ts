@@ -1,47 +1,57 @@
-import type { Canvas } from "../canvas/canvas";
-import { button, count, download, h, ICONS, redraw, sentence } from "../dom";
+import type { App } from "../app";
+import { button, count, download, fill, h, redraw } from "../dom";
 import { sqlBlock } from "../forms/editor";
+import { ICONS } from "../icons";
 import type { Store } from "../store";
-import type { Card, Failure, Preview, Problem } from "../types";
+import type { Card, Failure, Preview, Size } from "../types";
+import { Dock } from "./dock";
 import { grid } from "./grid";
+import { failed, problemList } from "./problems";
+import { Tabs } from "./tabs";
 
-const TABS = ["Rows", "SQL", "Problems"] as const;
 const MOST_KEPT = 20;
-const MOST_PROBLEMS = 200;
 
 /** What the kernel said of a node as it was at `stamp`. */
 interface Answer<T> {
   number: number;
-  stamp: string;
+  stamp: number;
   value?: T;
   failure?: Failure;
 }
 
 /** The rows, the SQL and the problems of the selected node, or of the flow's result. */
 export class Results {
-  readonly element: HTMLElement;
-  private tab: (typeof TABS)[number] = "Rows";
+  readonly dock: Dock;
+  private readonly store: Store;
   private readonly previews = new Map<string, Answer<Preview>>();
   private compiled: (Answer<string> & { node: string }) | undefined;
   private running: { node: string; answer: Answer<Preview> } | undefined;
-  private downloading = false;
+  private working: "Downloading…" | "Counting…" | undefined;
   private asked = 0;
   private epoch = -1;
   private autoChosen = false;
-  private readonly body = h("div", { class: "cf-result", role: "tabpanel" });
+  private readonly body = h("div", { class: "cf-result", role: "tabpanel", tabindex: "0", "aria-label": "Result" });
   private readonly facts = h("span", { class: "cf-facts cf-grow", role: "status" });
   private readonly auto = h("input", { type: "checkbox" });
-  private readonly tabs = TABS.map((tab) =>
-    h("button", { type: "button", role: "tab", onclick: () => this.turnTo(tab) }),
-  );
+  private readonly tabs = new Tabs(["Rows", "SQL", "Problems"] as const, () => {
+    this.dock.toggle(true);
+    this.refresh();
+  });
+  private readonly counter = button("Count", () => this.count(), undefined, "Count every row");
   private readonly csv = button("CSV", () => this.download(), ICONS.save, "Download every row as CSV");
-  private readonly preview = button("Preview", () => this.run(), ICONS.play, "Show the first 100 rows (Ctrl+Enter)");
+  private readonly preview = button(
+    "Preview",
+    () => this.show(this.card?.id),
+    ICONS.play,
+    "Show the first 100 rows (Ctrl+Enter)",
+  );
   private readonly stop = button("Cancel", () => this.cancel(), ICONS.stop);
 
-  constructor(
-    private readonly store: Store,
-    private readonly canvas: Canvas,
-  ) {
+  constructor(private readonly app: App) {
+    const element = h("section", { class: "cf-results", "aria-label": "Result" });
+    this.store = app.store;
+    this.dock = new Dock("result drawer", "bottom", element);
+    this.dock.onToggle = () => this.refresh();
     this.preview.classList.add("cf-primary");
     this.auto.onchange = () => {
       this.autoChosen = true;
@@ -49,64 +59,80 @@ export class Results {
     };
     const auto = h(
       "label",
-      { class: "cf-line", title: "Preview each node as it is selected or changed" },
+      { class: "cf-line", title: "Preview each step as it is selected or changed" },
       this.auto,
       "Auto",
     );
-    const tabs = h("div", { class: "cf-tabs", role: "tablist" }, ...this.tabs);
-    const header = h("header", {}, tabs, this.facts, auto, this.csv, this.stop, this.preview);
-    this.element = h("section", { class: "cf-results", "aria-label": "Result" }, header, this.body);
-    store.watch(() => this.refresh());
+    const header = h(
+      "header",
+      {},
+      this.tabs.element,
+      h("span", { class: "cf-grow" }),
+      auto,
+      this.csv,
+      this.stop,
+      this.preview,
+      this.dock.arrow,
+    );
+    fill(element, header, this.body, h("footer", {}, this.facts, this.counter));
+    this.store.watch(() => this.refresh());
   }
 
   private get card(): Card | undefined {
-    return this.store.card ?? this.store.cards.get(this.store.status.result ?? "");
+    const { cards, peek, card, status } = this.store;
+    return cards.get(peek ?? "") ?? card ?? cards.get(status.result ?? "");
   }
 
-  async run(): Promise<void> {
-    const node = this.card?.id;
+  /** Preview a node, which need not be the selected one. */
+  async show(node = this.card?.id): Promise<void> {
     if (node === undefined) return;
-    if (this.tab === "Problems") this.tab = "Rows";
+    this.store.peek = node;
+    this.tabs.turnTo(this.tabs.current === "SQL" ? "SQL" : "Rows");
     // The answer comes after the updates for all that was typed, so the stamp is then that of what will run.
     await this.store.command("ping");
     const card = this.store.cards.get(node);
     if (card && this.store.status.connection) await this.start(card);
   }
 
-  cancel(): void {
-    if (this.running || this.downloading) this.store.kernel.request("cancel", { commands: ["preview", "csv"] });
+  private cancel(): void {
+    this.store.kernel.tell("cancel", { commands: ["preview", "csv", "count"] });
   }
 
-  private async start({ id: node, stamp }: Card): Promise<void> {
+  private async start(card: Card): Promise<void> {
+    const [{ store }, node, { stamp }] = [this, card.id, this.store.factsOf(card)];
     const answer: Answer<Preview> = { number: ++this.asked, stamp };
     this.running = { node, answer };
-    this.draw();
+    store.previews.running = node;
+    store.changed();
     await settle(answer, this.store.kernel.request<Preview>("preview", { node }));
     if (this.running?.answer !== answer) return; // a newer preview has taken its place
     this.running = undefined;
     this.previews.delete(node);
     this.previews.set(node, answer);
     if (this.previews.size > MOST_KEPT) this.previews.delete([...this.previews.keys()][0] ?? "");
-    this.refresh();
+    store.previews.running = null;
+    if (answer.failure && !answer.failure.cancelled) store.previews.failed.set(node, stamp);
+    else store.previews.failed.delete(node);
+    if (answer.value?.limited && !this.working) store.kernel.tell("count", { node, quick: true });
+    store.changed();
   }
 
-  private async download(): Promise<void> {
+  private download(): Promise<void> {
     const node = this.card?.id ?? "";
-    this.store.flush();
-    this.downloading = true;
-    this.draw();
-    try {
-      download(node, "csv", await this.store.kernel.file("csv", { node }));
-    } catch (error) {
-      if (!(error as Failure).cancelled) this.store.refuse((error as Failure).message);
-    }
-    this.downloading = false;
-    this.draw();
+    return this.work("Downloading…", async () => download(node, "csv", await this.store.kernel.file("csv", { node })));
   }
 
-  private turnTo(tab: Results["tab"]): void {
-    this.tab = tab;
-    this.refresh();
+  private count(): Promise<void> {
+    return this.work("Counting…", () => this.store.kernel.request("count", { node: this.card?.id, quick: false }));
+  }
+
+  private async work(words: Results["working"], task: () => Promise<void>): Promise<void> {
+    this.store.flush();
+    this.working = words;
+    this.draw();
+    await task().catch((failure: Failure) => failure.cancelled || this.store.refuse(failure.message));
+    this.working = undefined;
+    this.draw();
   }
 
   private refresh(): void {
@@ -115,15 +141,16 @@ export class Results {
     // A click should not start a query on a shared server unless the user has asked for that.
     if (epoch !== this.epoch && !this.autoChosen) this.auto.checked = Boolean(connection?.embedded);
     this.epoch = epoch;
-    if (card && !checking) {
+    if (card && !checking && this.dock.isOpen && store.health === "well") {
+      const { stamp, sound } = store.factsOf(card);
       const latest = running?.node === card.id ? running.answer : this.previews.get(card.id);
-      if (this.auto.checked && connection && latest?.stamp !== card.stamp && store.isSound(card)) this.start(card);
-      if (this.tab === "SQL" && this.previews.get(card.id)?.stamp !== card.stamp) this.compile(card);
+      if (this.auto.checked && connection && latest?.stamp !== stamp && sound) this.start(card);
+      if (this.tabs.current === "SQL" && this.previews.get(card.id)?.stamp !== stamp) this.compile(card.id, stamp);
     }
     this.draw();
   }
 
-  private async compile({ id: node, stamp }: Card): Promise<void> {
+  private async compile(node: string, stamp: number): Promise<void> {
     if (this.compiled?.node === node && this.compiled.stamp === stamp) return;
     const answer = { number: ++this.asked, stamp, node };
     this.compiled = answer;
@@ -132,63 +159,48 @@ export class Results {
   }
 
   private draw(): void {
-    const { card, store, tab, running, downloading } = this;
+    const [{ card, store, running, working }, { canvas }, tab] = [this, this.app, this.tabs.current];
+    const [own, size] = [card && store.factsOf(card), card && store.sizeOf(card)];
     const connected = Boolean(store.status.connection);
     const problems = [...store.cards.values()].flatMap((other) => other.problems);
     const answer = this.previews.get(card?.id ?? "");
-    const stale = answer !== undefined && answer.stamp !== card?.stamp;
+    const stale = answer !== undefined && answer.stamp !== own?.stamp;
 
-    this.tabs.forEach((element, at) => {
-      const text = at === 2 && problems.length ? `Problems (${problems.length})` : TABS[at];
-      element.setAttribute("aria-selected", String(TABS[at] === tab));
-      redraw(element, text, () => [text]);
-    });
-    this.stop.hidden = !running && !downloading;
-    this.preview.disabled = !card || !connected;
-    this.csv.disabled = this.preview.disabled || downloading;
-    const state = downloading ? "Downloading…" : running ? `Running ${running.node}…` : stale && "Out of date";
-    const facts = [state, !running && describe(answer?.value), !running && card && (card.label || card.id)];
+    this.tabs.retitle("Problems", problems.length ? `Problems (${problems.length})` : "Problems");
+    this.stop.hidden = !running && !working;
+    this.preview.disabled = !card || !connected || store.health === "gone";
+    this.csv.disabled = this.preview.disabled || Boolean(working);
+    this.counter.hidden = !answer?.value?.limited || stale || Boolean(size) || this.csv.disabled;
+    const state = working ?? (running ? `Running ${running.node}…` : stale && "Out of date");
+    const facts = [
+      state,
+      !running && describe(answer?.value, stale ? undefined : size),
+      !running && card && (card.label || card.id),
+    ];
     this.facts.title = facts.filter(Boolean).join(" · ");
     redraw(this.facts, this.facts.title, () => [this.facts.title]);
     this.body.classList.toggle("cf-stale", tab === "Rows" && stale);
 
     const empty = (text: string) => redraw(this.body, text, () => [h("p", { class: "cf-empty" }, text)]);
-    if (tab === "Problems" && problems.length) redraw(this.body, problems, () => this.problemList(problems));
+    if (tab === "Problems" && problems.length) redraw(this.body, problems, () => problemList(problems, canvas));
     else if (tab === "Problems")
       empty(connected ? "No problems." : "No problems that can be seen without a connection.");
-    else if (!card) empty("The rows and the SQL of the selected node appear here.");
+    else if (!card) empty("The rows and the SQL of the selected step appear here.");
+    else if (own?.idle) empty(`No rows, since ${store.describe(`n:${own.idle}`).name} is disabled.`);
     else if (tab === "SQL") {
       const source = answer && !stale && !answer.failure?.cancelled ? answer : this.compiled;
       const sql = (typeof source?.value === "string" ? source.value : source?.value?.sql) ?? source?.failure?.sql;
       const failure = source?.failure && { ...source.failure, details: null };
       if (sql || failure)
-        redraw(this.body, [sql, failure], () => (failure ? this.failed(failure) : [sqlBlock(sql ?? "")]));
+        redraw(this.body, [sql, failure], () => (failure ? failed(failure, canvas) : [sqlBlock(sql ?? "")]));
       else empty("Compiling…");
     } else if (!connected) empty("Connect to a database to see rows. The SQL needs no connection.");
     else if (answer?.failure?.cancelled && !stale) empty("The query was cancelled.");
-    else if (answer?.failure && !stale) redraw(this.body, answer.number, () => this.failed(answer.failure as Failure));
-    else if (!store.isSound(card) && !store.status.checking) empty("Mend the marked nodes to see rows.");
+    else if (answer?.failure && !stale)
+      redraw(this.body, answer.number, () => failed(answer.failure as Failure, canvas));
+    else if (!own?.sound && !store.status.checking) empty("Mend the marked steps to see rows.");
     else if (answer?.value) redraw(this.body, answer.number, () => rows(answer.value as Preview));
     else empty(running?.node === card.id ? "Running…" : "Click Preview, or press Ctrl+Enter.");
-  }
-
-  private failed({ message, problems, details, sql }: Failure): HTMLElement[] {
-    const said = problems.length ? this.problemList(problems) : [h("p", { class: "cf-problem cf-error" }, message)];
-    const part = (title: string, content: HTMLElement) => [h("span", { class: "cf-label" }, title), content];
-    return [
-      ...said,
-      ...(details ? part("The database said", h("pre", { class: "cf-sql" }, details)) : []),
-      ...(sql ? part("SQL", sqlBlock(sql)) : []),
-    ];
-  }
-
-  private problemList(problems: Problem[]): HTMLElement[] {
-    const distinct = new Map(problems.map((problem) => [problem.where + problem.message, problem]));
-    return [...distinct.values()].slice(0, MOST_PROBLEMS).map(({ node, where, message, severity }) => {
-      const show = () => node !== null && this.canvas.show(node);
-      const place = where && h("button", { type: "button", class: "cf-link", onclick: show }, where);
-      return h("p", { class: `cf-problem cf-${severity}` }, place, place ? `: ${message}` : sentence(message));
-    });
   }
 }
 
@@ -204,9 +216,11 @@ function rows(preview: Preview): (HTMLElement | false)[] {
   return [grid(preview), !preview.rows.length && h("p", { class: "cf-empty" }, "No rows.")];
 }
 
-function describe(preview: Preview | undefined): string {
+function describe(preview: Preview | undefined, size: Size | undefined): string {
   if (!preview) return "";
   const { rows, columns, seconds, limited } = preview;
   const time = seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
-  return `${limited ? "First " : ""}${count(rows.length, "row")} · ${count(columns.length, "column")} · ${time}`;
+  const all = count(size?.rows ?? rows.length, "row");
+  const shown = !limited || size?.rows === rows.length ? all : size ? `First ${rows.length} of ${all}` : `First ${all}`;
+  return `${shown} · ${count(columns.length, "column")} · ${time}`;
 }

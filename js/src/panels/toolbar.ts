@@ -1,21 +1,24 @@
-import type { Canvas } from "../canvas/canvas";
-import { button, download, h, ICONS, iconButton, redraw } from "../dom";
-import type { Store } from "../store";
+import type { App } from "../app";
+import { MAX_FLOW_BYTES } from "../commands/clipboard";
+import { button, download, h, icon, redraw } from "../dom";
+import { exportDiagram } from "../export/diagram";
+import { ICONS } from "../icons";
+import { under } from "../overlays/float";
+import { menu } from "../overlays/menu";
+import { popover } from "../overlays/popover";
 import type { Viewport } from "../types";
 import { connection } from "./connection";
-import { popover } from "./popover";
+import { people } from "./people";
+import { actionButton } from "./tools";
 
-// The kernel has the same limit, but a larger message would drop the websocket before it could say so.
-const MAX_IMPORT_BYTES = 10_000_000;
-
-function saveAs(store: Store, root: HTMLElement): HTMLElement {
+function saveAs({ store, root }: App): HTMLElement {
   const opener = h("button", { type: "button", class: "cf-button" }, "Save as");
   const path = h("input", { class: "cf-input", "aria-label": "File name", spellcheck: "false" });
   opener.onclick = () => {
     path.value = store.status.suggestedPath ?? `${store.status.name.replace(/[^\p{L}\p{N}_-]+/gu, "_")}.yaml`;
   };
   const save = button("Save", async () => {
-    if (await panel.attempt(store.ask("save_as", { path: path.value }))) panel.close();
+    if (await panel.attempt(store.ask("save_as", { path: path.value }))) panel.toggle(false);
   });
   save.classList.add("cf-primary");
   path.onkeydown = ({ key }) => key !== "Enter" || save.click();
@@ -25,30 +28,55 @@ function saveAs(store: Store, root: HTMLElement): HTMLElement {
   return panel.element;
 }
 
-function importer(store: Store, canvas: Canvas): HTMLInputElement {
+function importer({ store, canvas }: App): HTMLInputElement {
   const input = h("input", { type: "file", accept: ".yaml,.yml", hidden: true });
   input.onchange = async () => {
     const file = input.files?.[0];
     if (!file) return;
-    if (file.size > MAX_IMPORT_BYTES) store.refuse(`A flow file can be 10 MB at most, and ${file.name} is larger.`);
+    if (file.size > MAX_FLOW_BYTES) store.refuse(`A flow file can be 10 MB at most, and ${file.name} is larger.`);
     else {
       const viewport = await store.command<Viewport | null>("import", {}, await file.arrayBuffer());
-      if (viewport !== undefined) canvas.open(viewport);
+      if (viewport !== undefined) canvas.camera.open(viewport);
     }
     input.value = "";
   };
   return input;
 }
 
-export function toolbar(store: Store, canvas: Canvas, root: HTMLElement): HTMLElement {
-  const [name, saved] = [h("b", { class: "cf-name" }), h("span", { class: "cf-saved" })];
-  const undo = iconButton("Undo", ICONS.undo, () => store.command("undo"), "Ctrl+Z");
-  const redo = iconButton("Redo", ICONS.redo, () => store.command("redo"), "Ctrl+Shift+Z");
-  const [file, saver] = [importer(store, canvas), saveAs(store, root)];
-  const exporter = async () => {
+function exporter({ store, canvas, root }: App): HTMLElement {
+  const yaml = async () => {
     const text = await store.command<string>("export");
     if (text !== undefined) download(store.status.name, "yaml", [text]);
   };
+  const entries = () => [
+    { name: "Flow as YAML", disabled: store.health === "gone", run: yaml },
+    null,
+    ...(["png", "svg", "pdf"] as const).map((format) => ({
+      name: `Diagram as ${format.toUpperCase()}`,
+      disabled: !canvas.scene.items.size,
+      run: () => exportDiagram(canvas, format),
+    })),
+  ];
+  const opener = button("Export", () => menu(root, "Export", entries(), under(opener)), ICONS.save);
+  opener.ariaHasPopup = "menu";
+  return opener;
+}
+
+export function toolbar(app: App): HTMLElement {
+  const { store, root, actions } = app;
+  const [name, saved] = [h("b", { class: "cf-name" }), h("span", { class: "cf-saved" })];
+  const [undo, redo, lock] = [
+    actionButton(app, actions.undo),
+    actionButton(app, actions.redo),
+    actionButton(app, actions.lock),
+  ];
+  const [file, saver] = [importer(app), saveAs(app)];
+  const load = button(
+    "Import",
+    () => file.click(),
+    ICONS.open,
+    "Replace the flow with a YAML file. Undo brings this one back.",
+  );
 
   store.watch(() => {
     const { status } = store;
@@ -56,23 +84,25 @@ export function toolbar(store: Store, canvas: Canvas, root: HTMLElement): HTMLEl
     const words = isSaved ? `Saved to ${status.file}` : "Not saved";
     redraw(name, status.name, () => [status.name]);
     redraw(saved, words, () => [words]);
+    redraw(lock, status.locked, () => [icon(status.locked ? ICONS.locked : ICONS.unlocked), status.locked && "Locked"]);
+    [name.title, saved.title] = [status.name, words];
     saved.classList.toggle("cf-unsaved", !isSaved);
     saver.hidden = isSaved;
-    undo.disabled = !status.canUndo;
-    redo.disabled = !status.canRedo;
+    load.disabled = !store.editable;
+    undo.title = status.undo ? `Undo: ${status.undo}` : "Undo";
+    redo.title = status.redo ? `Redo: ${status.redo}` : "Redo";
+    lock.title = status.locked ? "The flow is locked. Click to unlock it." : "Click to lock the flow against edits.";
   });
   return h(
     "div",
     { class: "cf-toolbar" },
-    name,
-    saved,
-    saver,
-    h("span", { class: "cf-grow" }),
-    undo,
-    redo,
-    button("Import", () => file.click(), ICONS.open, "Replace the flow with a YAML file. Undo brings this one back."),
-    button("Export", exporter, ICONS.save, "Download the flow as YAML"),
+    h("div", { class: "cf-line cf-about" }, name, saved, saver),
+    people(store),
+    h("div", { class: "cf-line cf-tight" }, undo, redo, app.history.element, lock),
+    load,
+    exporter(app),
     connection(store, root),
+    h("div", { class: "cf-line cf-tight" }, app.help.element, actionButton(app, actions.fullScreen)),
     file,
   );
 }

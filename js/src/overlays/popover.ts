@@ -4,7 +4,9 @@ import type { Failure } from "../types";
 
 export interface Popover {
   element: HTMLElement;
-  close(): void;
+  isOpen: boolean;
+  onToggle(): void;
+  toggle(open?: boolean): void;
   /** Wait for a request, with the buttons disabled, and show why if it fails. Resolves to whether it worked. */
   attempt(request: Promise<unknown>): Promise<boolean>;
 }
@@ -15,27 +17,34 @@ export function popover(root: HTMLElement, opener: HTMLElement, name: string, ..
   const fields = h("fieldset", { class: "cf-stack" }, ...content, refusal);
   const panel = h(
     "div",
-    { class: "cf-popover", role: "dialog", "aria-label": name, tabindex: "-1", hidden: true },
+    { class: "cf-popover", role: "dialog", "aria-label": name, tabindex: "0", hidden: true },
     fields,
   );
   const element = h("div", { class: "cf-anchor" }, opener, panel);
-  const toggle = (open: boolean) => {
-    panel.hidden = !open;
-    opener.setAttribute("aria-expanded", String(open));
-    if (open) panel.querySelector("input")?.focus();
+  let before: HTMLElement = opener;
+  const toggle = (open = !made.isOpen) => {
+    if (open === made.isOpen) return;
+    if (open) before = root.contains(document.activeElement) ? (document.activeElement as HTMLElement) : opener;
+    else if (panel.contains(document.activeElement)) before.focus({ preventScroll: true });
+    [made.isOpen, panel.hidden, opener.ariaExpanded] = [open, !open, String(open)];
+    panel.style.maxHeight = `${root.clientHeight - 50}px`;
+    if (open) (panel.querySelector("input") ?? panel).focus({ preventScroll: true });
     else fill(refusal);
+    made.onToggle();
   };
-  toggle(false);
-  opener.addEventListener("click", () => toggle(Boolean(panel.hidden)));
-  panel.addEventListener("keydown", ({ key }) => {
-    if (key !== "Escape") return;
-    opener.focus();
+  opener.ariaExpanded = "false";
+  opener.addEventListener("click", () => toggle());
+  panel.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    event.preventDefault();
     toggle(false);
   });
   root.addEventListener("pointerdown", ({ target }) => element.contains(target as Node) || toggle(false), true);
-  return {
+  const made: Popover = {
     element,
-    close: () => toggle(false),
+    toggle,
+    isOpen: false,
+    onToggle() {},
     async attempt(request) {
       panel.focus();
       fields.disabled = true;
@@ -51,4 +60,5 @@ export function popover(root: HTMLElement, opener: HTMLElement, name: string, ..
       }
     },
   };
+  return made;
 }

@@ -1,0 +1,38 @@
+// A scene's layers: backdrops, then edges, then what stands on them.
+
+import { paintCaptions } from "./captions";
+import { paintCard } from "./cards";
+import { paintAnnotation, paintContainer } from "./frames";
+import type { Point } from "./geometry";
+import { type Look, NAME_ZOOM } from "./look";
+import type { Ink, Pen } from "./pen";
+import { pieces } from "./routes";
+import { type Item, isBackdrop, type Wire } from "./scene";
+
+function paintItem(pen: Pen, item: Item, look: Look): void {
+  if (item.kind === "card") paintCard(pen, item, look);
+  else if (item.kind === "container") paintContainer(pen, item, look);
+  else paintAnnotation(pen, item, look);
+}
+
+export function paintBackdrops(pen: Pen, items: Item[], look: Look): void {
+  for (const item of items) if (isBackdrop(item)) paintItem(pen, item, look);
+}
+
+export function paintSolids(pen: Pen, items: Item[], look: Look): void {
+  for (const item of items) if (!isBackdrop(item)) paintItem(pen, item, look);
+  if (look.zoom < NAME_ZOOM) paintCaptions(pen, items, look);
+}
+
+export function paintCurve(pen: Pen, { from, controls, to }: Pick<Wire, "from" | "controls" | "to">, ink: Ink): void {
+  const at = ({ x, y }: Point) => `${+x.toFixed(1)} ${+y.toFixed(1)}`;
+  const curves = pieces(from, controls, to).map(([, control, end]) => `Q${at(control)} ${at(end)}`);
+  pen.path(`M${at(from)}${curves.join("")}`, ink);
+}
+
+/** As cytoscape draws it on the screen. */
+export function paintWire(pen: Pen, wire: Wire, { theme }: Look): void {
+  const colour = wire.cycle ? theme.error : theme.edge;
+  paintCurve(pen, wire, { stroke: colour, width: 2, dash: wire.cycle ? [6, 5] : wire.idle ? [1, 6] : undefined });
+  pen.path(`M${wire.to.x} ${wire.to.y}l-8 -4v8z`, { fill: colour });
+}

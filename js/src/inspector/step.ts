@@ -1,0 +1,81 @@
+import type { App } from "../app";
+import { h, redraw, typeIcon } from "../dom";
+import { NEW_OFFERS } from "../forms/combo";
+import { Form, problemLine, type Send } from "../forms/form";
+import { Tabs } from "../panels/tabs";
+import type { Card, Shape } from "../types";
+import { details } from "./details";
+import { contextOf, field, type Page } from "./page";
+import { inputLines, tables } from "./wiring";
+
+export function stepPage(app: App, first: Card): Page {
+  const [{ store }, node] = [app, first.id];
+  const type = store.typeOf(first);
+  let [shapes, asked] = [[] as Shape[], ""];
+  const context = contextOf(app, node, () => shapes);
+  const send: Send = (name, value, merge) => store.kernel.request("set", { node, field: name, value, merge });
+  const formOf = (fields = type.fields) => new Form(fields, context, send);
+  const [name, settings, memo] = [
+    formOf([field("label", "Label")]),
+    formOf(),
+    formOf([field("description", "Description", "lines")]),
+  ];
+  name.element.classList.add("cf-title");
+  name.element.querySelector("input")?.setAttribute("placeholder", node);
+
+  const [inputs, general] = [
+    h("fieldset", { class: "cf-field", "data-field": "sources", disabled: context.locked }),
+    h("div", { class: "cf-problems" }),
+  ];
+  const [more, data] = [details(app, node), h("div", { class: "cf-scroll", role: "tabpanel" })];
+  const panels = {
+    Settings: h(
+      "div",
+      { class: "cf-scroll", role: "tabpanel", "data-section": "settings" },
+      inputs,
+      general,
+      settings.element,
+    ),
+    Details: h("div", { class: "cf-scroll", role: "tabpanel", "data-section": "details" }, memo.element, more.element),
+    "In and out": data,
+  };
+  const tabs = new Tabs(["Settings", "Details", "In and out"] as const, update);
+
+  async function readShapes(card: Card): Promise<void> {
+    const now = JSON.stringify([store.status.checks, card.sources]);
+    if (now === asked) return;
+    asked = now;
+    shapes = await store.kernel.request<Shape[]>("columns", { node }).catch(() => shapes);
+    document.activeElement?.dispatchEvent(new Event(NEW_OFFERS));
+    update();
+  }
+
+  function update(): void {
+    const { card } = store;
+    if (card?.id !== node) return;
+    readShapes(card);
+    name.update({ label: card.label });
+    memo.update({ description: card.description });
+    const rest = settings.update(card.values, card.problems);
+    redraw(general, rest, () => rest.map(problemLine));
+    inputLines(inputs, app, card);
+    for (const [tab, panel] of Object.entries(panels)) panel.hidden = tab !== tabs.current;
+    if (tabs.current === "Details") more.update(card);
+    if (tabs.current === "In and out") tables(data, app, card, shapes);
+  }
+
+  const kind = h(
+    "small",
+    { title: type.about },
+    `${type.title} · `,
+    h("code", { title: "The name by which SQL reads this step" }, node),
+  );
+  return {
+    heading: [typeIcon(type), h("div", { class: "cf-grow cf-titles" }, name.element, kind)],
+    parts: [tabs.element, ...Object.values(panels)],
+    forms: [name, settings, memo],
+    update,
+    turnTo: (section) =>
+      tabs.turnTo(section === "settings" ? "Settings" : section === "details" ? "Details" : "In and out"),
+  };
+}
