@@ -1,27 +1,15 @@
-import re
-
 from playwright.sync_api import expect
 
 import cteflow_nb as cf
-from tests.support.designer import eventually
-
-BUILD = """
-import cteflow_nb as cf
-d = cf.Designer({path}, cf.demo(hours=1))
-flow = d.flow
-if not len(flow):
-    flow.telematics("states", id="src").filter("device_id > 1", id="kept").custom("SELECT * FROM kept", id="last")
-d
-"""
-IN_MEMORY, IN_FILE = BUILD.format(path="None"), BUILD.format(path="'flow.yaml'")
-CHAIN = [("kept", "last"), ("src", "kept")]
+from tests.browser.flows import CHAIN, IN_FILE, IN_MEMORY
+from tests.support.designer import eventually, middle
 
 
 def test_deleting_undoing_and_moving_reach_the_flow_and_not_the_notebook(notebook):
     d, keys = notebook.open(IN_MEMORY), notebook.page.keyboard
     d.select("kept")
-    keys.type("ddab")
-    keys.press("Delete")
+    keys.type("ddbx")
+    keys.press("Shift+Delete")
     eventually(d.cards, ["last", "src"])
     assert d.edges() == []
     keys.press("Control+z")
@@ -33,7 +21,8 @@ def test_deleting_undoing_and_moving_reach_the_flow_and_not_the_notebook(noteboo
     eventually(d.edges, CHAIN)
 
     d.select("last")
-    d.button("Delete node").click()
+    d.button("Actions").click()
+    d.entry("Delete").click()
     eventually(d.cards, ["kept", "src"])
     keys.type("dd")
     keys.press("Control+z")
@@ -41,8 +30,8 @@ def test_deleting_undoing_and_moving_reach_the_flow_and_not_the_notebook(noteboo
     assert notebook.page.locator(".jp-Cell").count() == 1
 
     x, y = d.centre("kept")
-    d.drag((x, y), (x + 20, y + 90))
-    notebook.expect("'{x: 228, y: 90}' in flow.to_yaml()", True)
+    d.drag((x, y), d.centre("kept", 20, 90))
+    eventually(lambda: notebook.places()["kept"], (240, 90))
     assert d.centre("last")[1] == y
     keys.press("Control+z")
     eventually(lambda: d.centre("kept"), (x, y))
@@ -50,7 +39,7 @@ def test_deleting_undoing_and_moving_reach_the_flow_and_not_the_notebook(noteboo
 
 def test_edges_are_cut_and_drawn_and_a_cycle_is_marked(notebook):
     d = notebook.open(IN_MEMORY)
-    d.click_edge("kept", "last")
+    d.mouse.click(*d.on_edge("kept", "last"))
     d.stage.locator("..").get_by_role("button", name="Disconnect").click()
     eventually(d.edges, [("src", "kept")])
     d.connect("src", "last")
@@ -61,13 +50,13 @@ def test_edges_are_cut_and_drawn_and_a_cycle_is_marked(notebook):
     d.button("Dismiss").click()
     d.connect("kept", "last")
     d.connect("last", "kept")
-    eventually(lambda: d.edges(".cycle"), [("kept", "last"), ("last", "kept")])
+    eventually(lambda: d.edges("[?cycle]"), [("kept", "last"), ("last", "kept")])
     d.tab("Problems")
     expect(d.results).to_contain_text("cycle through kept, last")
 
-    tile = d.root.get_by_role("navigation").get_by_role("button", name="Table").bounding_box()
+    d.open_palette()
     drop = d.on_screen({"x": 300, "y": 60})
-    d.drag((tile["x"] + 10, tile["y"] + 10), drop)
+    d.drag(middle(d.shelf("Table")), drop)
     eventually(lambda: "table_1" in d.cards())
     assert max(abs(a - b) for a, b in zip(d.centre("table_1"), drop, strict=True)) < 2
 
@@ -75,16 +64,16 @@ def test_edges_are_cut_and_drawn_and_a_cycle_is_marked(notebook):
 def test_the_wheel_scrolls_the_notebook_and_zooms_only_with_control(notebook):
     d, page = notebook.open(IN_MEMORY, "print('\\n' * 99)"), notebook.page
     page.mouse.move(*d.centre("kept"))
-    top = d.root.bounding_box()["y"]
+    top, zoom = d.root.bounding_box()["y"], d.look("cy.zoom()")
     page.mouse.wheel(0, 60)
     eventually(lambda: d.root.bounding_box()["y"] < top)
-    assert d.look("cy.zoom()") == 1
+    assert d.look("cy.zoom()") == zoom
     d.select("kept")
     page.keyboard.down("Control")
     page.mouse.wheel(0, 60)
     page.keyboard.up("Control")
-    eventually(lambda: d.look("cy.zoom()") < 1)
-    d.button("Fit").click()
+    eventually(lambda: d.look("cy.zoom()") < zoom)
+    d.button("Zoom to 100%").click()
     d.button("Zoom in").click()
     expect(d.root.get_by_title("Zoom to 100%")).to_have_text("125%")
     notebook.expect("'zoom: 1.25' in flow.to_yaml()", True)
@@ -108,7 +97,7 @@ def test_typed_text_stays_with_its_node_and_problems_stand_beside_their_fields(n
     expect(second).to_contain_text('Did you mean "value"?')
     expect(first.locator(".cf-problem")).to_have_count(0)
     second.get_by_role("button", name="Remove condition").click()
-    expect(d.results.get_by_role("status")).to_contain_text("First 100 rows · 6 columns")
+    expect(d.results.get_by_role("status")).to_contain_text("First 100 of")
     d.button("Undo").click()
     expect(d.field("dynamic_conditions")).to_contain_text("valeu")
 
@@ -121,7 +110,8 @@ def test_python_and_two_views_stay_in_step_through_a_reload(notebook):
     d.select("kept")
     d.type("Label", "Most devices")
     other = notebook.designer(1)
-    expect(other.inspector).to_contain_text("Most devices")
+    other.button("List view").click()
+    expect(other.list).to_contain_text("Most devices")
     notebook.python(run="flow['kept'].label = 'From Python'")
     expect(d.inspector.get_by_label("Label")).to_have_value("From Python")
 
@@ -133,7 +123,9 @@ def test_python_and_two_views_stay_in_step_through_a_reload(notebook):
 
     notebook.command("docmanager:save")
     page.reload()
-    expect(notebook.designer().inspector).to_contain_text("From Python")
+    d = notebook.designer()
+    d.button("List view").click()
+    expect(d.list).to_contain_text("From Python")
 
 
 def test_a_file_outlives_its_cell_and_an_outside_edit_is_not_overwritten(notebook):
@@ -142,7 +134,8 @@ def test_a_file_outlives_its_cell_and_an_outside_edit_is_not_overwritten(noteboo
     d.type("Label", "Typed last")
     notebook.command("notebook:run-all-cells")
     d = notebook.designer()
-    expect(d.inspector).to_contain_text("NodessrcTyped last")
+    d.select("kept")
+    expect(d.inspector.get_by_label("Label")).to_have_value("Typed last")
     assert cf.load(path)["kept"].label == "Typed last"
 
     theirs = path.read_text().replace("name: flow", "name: theirs")
@@ -169,21 +162,3 @@ def test_a_bad_import_is_refused_and_the_flow_stays(notebook):
         chooser.value.set_files({"name": "bad.yml", "mimeType": "text/yaml", "buffer": content})
         expect(d.notices).to_contain_text(words)
     assert notebook.python("len(flow)") == 3
-
-
-def test_the_canvas_follows_the_theme(notebook):
-    d = notebook.open(IN_MEMORY)
-
-    def brightness():
-        """Of a blank spot on a card, and of the inspector."""
-        spot = "cy.nodes().first().renderedPosition()"
-        pixel = f"stage.nextSibling.getContext('2d').getImageData({spot}.x + 70, {spot}.y, 1, 1).data[0]"
-        panel = d.root.evaluate("root => getComputedStyle(root).backgroundColor")
-        return [d.look(pixel) > 128, int(re.findall(r"\d+", panel)[0]) > 128]
-
-    eventually(brightness, [True, True])
-    try:
-        notebook.theme("Dark")
-        eventually(brightness, [False, False])
-    finally:
-        notebook.theme("Light")

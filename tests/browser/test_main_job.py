@@ -87,7 +87,7 @@ def test_build_preview_download_export_and_import(notebook, fleet_url):
     expect(d.results).to_contain_text("FROM a_arithmetic_1 ORDER BY 1, 2")
 
     assert rows(pd.read_csv(d.download("CSV").path(), parse_dates=["device_time"])) == expected
-    export = d.download("Export")
+    export = d.download("Export", "Flow as YAML")
     assert export.suggested_filename == "built.yaml"
     export.save_as(notebook.folder / "export.yaml")
     with cf.connect(fleet_url) as db:

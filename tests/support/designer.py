@@ -9,6 +9,15 @@ from playwright.sync_api import expect
 
 expect.set_options(timeout=20_000)
 
+PAINTED = """stage => {
+    const [pen, found] = [CanvasRenderingContext2D.prototype, []];
+    const original = pen.fillText;
+    pen.fillText = function (text, ...rest) { found.push(text); original.call(this, text, ...rest); };
+    stage._cyreg.cy.emit("render");
+    pen.fillText = original;
+    return found;
+}"""
+
 
 def eventually(probe, expected=True, seconds=20):
     deadline = time.monotonic() + seconds
@@ -50,6 +59,19 @@ class DesignerPage:
     def edges(self, selector=""):
         ends = "edge => [edge.source().id().slice(2), edge.target().id().slice(2)]"
         return sorted(map(tuple, self.look(f"cy.edges('{selector}').map({ends})")))
+
+    def in_view(self):
+        seen = "(({x, y}) => x > 0 && y > 0 && x < cy.width() && y < cy.height())(node.renderedPosition())"
+        return sorted(self.look(f"cy.nodes().filter(node => {seen}).map(node => node.id().slice(2))"))
+
+    def words(self):
+        """The texts that the next frame paints."""
+        return set(self.stage.evaluate(PAINTED))
+
+    def tip(self, card):
+        self.mouse.move(*self.centre(card, 1))
+        self.mouse.move(*self.centre(card))
+        return self.stage.get_attribute("title")
 
     def on_screen(self, point):
         box = self.stage.bounding_box()

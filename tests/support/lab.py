@@ -11,6 +11,7 @@ import urllib.request
 import uuid
 
 import nbformat
+import yaml
 from jupyter_client import BlockingKernelClient
 
 from tests.support.designer import DesignerPage, eventually
@@ -38,6 +39,7 @@ class Lab:
             "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
             "LabApp.extension_manager": "readonly",
             "LabApp.expose_app_in_browser": True,
+            "JupyterNotebookApp.expose_app_in_browser": True,
         }
         settings = folder / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
         settings.mkdir(parents=True)
@@ -89,15 +91,11 @@ class Notebook:
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or ""))
 
-    def open(self, *cells):
+    def open(self, *cells, app="lab"):
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in cells])
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(notebook, self.folder / "test.ipynb")
-        self.page.goto(f"{self.lab.url}/lab/workspaces/{self.name}/tree/{self.name}/test.ipynb?token={self.lab.token}")
-        self.page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'", timeout=60_000
-        )
-        self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+        self.visit(self.page, app)
         self.command("notebook:run-all-cells")
         self.client = BlockingKernelClient()
         self.client.load_connection_file(
@@ -105,6 +103,14 @@ class Notebook:
         )
         self.client.start_channels()
         return self.designer()
+
+    def visit(self, page, app="lab"):
+        place = f"lab/workspaces/{uuid.uuid4().hex}/tree" if app == "lab" else "notebooks"
+        page.goto(f"{self.lab.url}/{place}/{self.name}/test.ipynb?token={self.lab.token}")
+        page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'", timeout=60_000
+        )
+        page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
 
     def _session(self):
         return next(session for session in self.lab.api("sessions") if session["path"].startswith(self.name))
@@ -129,6 +135,19 @@ class Notebook:
         value = reply["content"]["user_expressions"]["value"]
         assert value["status"] == "ok", value
         return ast.literal_eval(ast.literal_eval(value["data"]["text/plain"]))
+
+    def saved(self, flow="flow"):
+        """The flow as its file would have it."""
+        return yaml.safe_load(self.python(f"{flow}.to_yaml()"))
+
+    def layout(self):
+        return self.saved().get("x-cteflow", {})
+
+    def places(self):
+        return {node["id"]: (node["position"]["x"], node["position"]["y"]) for node in self.saved()["cte_nodes"]}
+
+    def sources(self, flow="flow"):
+        return {node["id"]: node["sources"] for node in self.saved(flow)["cte_nodes"]}
 
     def expect(self, expression, expected):
         eventually(lambda: self.python(expression), expected)

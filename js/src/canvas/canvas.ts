@@ -6,14 +6,14 @@ import type { Key } from "../selection";
 import type { Store } from "../store";
 import type { Viewport } from "../types";
 import { Camera } from "./camera";
-import { around, type Box, centre, GRID, grown, overlap, type Point } from "./geometry";
+import { around, type Box, centre, GRID, grown, overlap, type Point, spanning } from "./geometry";
 import { Graph, stylesheet } from "./graph";
-import { DETAIL_ZOOM, type Look, steady } from "./look";
+import { DETAIL_ZOOM, type Look, NAME_ZOOM, steady } from "./look";
 import { Minimap } from "./minimap";
 import { penFor } from "./pen";
-import { paintBackdrops, paintCurve, paintSolids } from "./picture";
+import { paintBackdrops, paintCurve, paintFarWires, paintSolids } from "./picture";
 import { route } from "./routes";
-import { type Draft, Scene, type Wire } from "./scene";
+import { type Draft, isBackdrop, Scene, type Wire } from "./scene";
 import { readTheme, type Theme, watchTheme } from "./theme";
 
 /** What a gesture shows while it lasts. */
@@ -221,8 +221,13 @@ export class Canvas {
     const [zoom, pan, view] = [cy.zoom(), cy.pan(), grown(camera.view, steady(100, look))];
     const items = [...scene.items.values()].filter((item) => overlap(item.box, view));
     const layer = (canvas: HTMLCanvasElement) => penFor(canvas, cy.width(), cy.height(), zoom, pan, devicePixelRatio);
-    this.underlay.hidden = !this.store.containers.size && !this.store.annotations.size;
-    if (!this.underlay.hidden) paintBackdrops(layer(this.underlay), items, look);
+    const far = zoom < NAME_ZOOM ? scene.wires.filter(({ from, to }) => overlap(spanning(from, to), view)) : [];
+    this.underlay.hidden = !far.length && !items.some(isBackdrop);
+    if (!this.underlay.hidden) {
+      const pen = layer(this.underlay);
+      paintBackdrops(pen, items, look);
+      paintFarWires(pen, far, look);
+    }
     const [pen, { link, outline, wire }] = [layer(this.overlay), this.marks];
     paintSolids(pen, items, look);
     if (wire) paintCurve(pen, wire, { stroke: theme.accent, width: steady(5, look) });

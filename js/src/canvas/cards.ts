@@ -120,7 +120,8 @@ export function paintState(pen: Pen, box: Box, state: State, look: Look): void {
   const colour = look.theme[tone];
   if (look.zoom >= DETAIL_ZOOM) pen.icon(icon, { x: box.x + WIDTH - 21, y: box.y + 6 }, 15, colour);
   else if (!["ready", "unchecked", "waiting"].includes(state)) {
-    const disc = square({ x: box.x + WIDTH - 10, y: box.y }, Math.min(steady(8, look), WIDTH));
+    const radius = Math.min(steady(7, look), WIDTH);
+    const disc = square({ x: box.x + WIDTH - 10, y: box.y + HEIGHT / 2 - Math.max(HEIGHT / 2, radius * 1.4) }, radius);
     pen.rect(disc, disc.w / 2, { fill: look.theme.surface });
     pen.icon(icon, disc, disc.w, colour);
   }

@@ -33,6 +33,8 @@ export class Gestures {
     element.addEventListener("pointermove", (event) => this.hover(event));
     element.addEventListener("pointerleave", () => this.hover(undefined));
     element.addEventListener("wheel", (event) => this.wheel(event), { capture: true, passive: false });
+    // cytoscape takes the focus from whatever has it.
+    for (const name of ["mousedown", "touchend"]) stage.addEventListener(name, () => canvas.focus());
     stage.addEventListener("dblclick", (event) => this.doubleClick(event));
     stage.addEventListener("contextmenu", (event) => this.menu(event));
     for (const name of ["keydown", "keyup"] as const) {

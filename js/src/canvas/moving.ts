@@ -5,7 +5,7 @@ import { uniqueId } from "../dom";
 import { type Key, keysOf } from "../selection";
 import type { Store } from "../store";
 import type { Canvas } from "./canvas";
-import { centre, type Point, snapped } from "./geometry";
+import { around, type Box, centre, PADDING, type Point, snapped, square } from "./geometry";
 import type { Draft, Wire } from "./scene";
 
 const NUDGES_MERGE_MS = 1000;
@@ -132,7 +132,9 @@ export class Moving {
     const edge = regroups ? undefined : this.wireUnder(drag)?.edges[0];
     const home = canvas.scene.containerAt(canvas.camera.pointOf(pointer))?.container;
     let place = { x: anchor.x + node.position("x") - start.x, y: anchor.y + node.position("y") - start.y };
-    if (canvas.snap) place = snapped(place);
+    const hidden = regroups && home?.collapsed && store.membersOf(home.id).map((card) => canvas.scene.boxOf(card, []));
+    if (hidden) place = below(around(hidden), anchor, corners);
+    else if (canvas.snap) place = snapped(place);
     this.drag = undefined;
     canvas.mark({});
     canvas.graph.distrust([...store.selection, node.id()]);
@@ -154,6 +156,12 @@ export class Moving {
     await this.store.command("move", { nodes: places("n"), notes: places("a"), ...more });
     this.canvas.withdraw(draft);
   }
+}
+
+/** Where the anchor goes so that all that is dragged stands under a box, and covers none of it. */
+function below(box: Box, anchor: Point, corners: Map<Key, Point>): Point {
+  const { x, y } = around([...corners.values()].map((corner) => square(corner, 0)));
+  return { x: box.x + anchor.x - x, y: box.y + box.h + 2 * PADDING + anchor.y - y };
 }
 
 function shifted(corners: Map<Key, Point>, dx: number, dy: number): Map<Key, Point> {

@@ -4,10 +4,12 @@ import { paintCaptions } from "./captions";
 import { paintCard } from "./cards";
 import { paintAnnotation, paintContainer } from "./frames";
 import type { Point } from "./geometry";
-import { type Look, NAME_ZOOM } from "./look";
+import { type Look, NAME_ZOOM, steady } from "./look";
 import type { Ink, Pen } from "./pen";
 import { pieces } from "./routes";
 import { type Item, isBackdrop, type Wire } from "./scene";
+
+type Curve = Pick<Wire, "from" | "controls" | "to">;
 
 function paintItem(pen: Pen, item: Item, look: Look): void {
   if (item.kind === "card") paintCard(pen, item, look);
@@ -24,10 +26,19 @@ export function paintSolids(pen: Pen, items: Item[], look: Look): void {
   if (look.zoom < NAME_ZOOM) paintCaptions(pen, items, look);
 }
 
-export function paintCurve(pen: Pen, { from, controls, to }: Pick<Wire, "from" | "controls" | "to">, ink: Ink): void {
+function pathOf({ from, controls, to }: Curve): string {
   const at = ({ x, y }: Point) => `${+x.toFixed(1)} ${+y.toFixed(1)}`;
   const curves = pieces(from, controls, to).map(([, control, end]) => `Q${at(control)} ${at(end)}`);
-  pen.path(`M${at(from)}${curves.join("")}`, ink);
+  return `M${at(from)}${curves.join("")}`;
+}
+
+export function paintCurve(pen: Pen, curve: Curve, ink: Ink): void {
+  pen.path(pathOf(curve), ink);
+}
+
+/** Far out, cytoscape's edges are too thin to be seen. */
+export function paintFarWires(pen: Pen, wires: Wire[], look: Look): void {
+  pen.path(wires.map(pathOf).join(""), { stroke: look.theme.edge, width: steady(1, look) });
 }
 
 /** As cytoscape draws it on the screen. */

@@ -21,10 +21,16 @@ export class Clipboard {
   private copying: Promise<string | undefined> | undefined;
 
   constructor(private readonly app: App) {
+    let middle = -Infinity; // on Linux the middle button pastes, and here it is for panning
+    const release = ({ button, timeStamp }: PointerEvent) => {
+      if (button === 1) middle = timeStamp;
+    };
+    app.root.addEventListener("pointerup", release, true);
     const paste = (event: ClipboardEvent) => {
       if (!app.root.contains(document.activeElement) || !isOnFlow(document.activeElement as HTMLElement)) return;
       event.preventDefault();
       event.stopPropagation();
+      if (event.timeStamp - middle < 200) return;
       const { text, shared } = this.copied;
       const outside = event.clipboardData?.getData("text/plain");
       const { pointer } = app.gestures;

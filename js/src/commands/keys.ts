@@ -17,7 +17,7 @@ export function isOnFlow(target: HTMLElement): boolean {
 
 /** A key as the actions name it. A sign is known by itself, whichever of Shift and AltGr the keyboard needs for it. */
 function nameOf(event: KeyboardEvent): string {
-  const { key, code, shiftKey, altKey } = event;
+  const { key = "", code, shiftKey, altKey } = event;
   const control = (event.ctrlKey || event.metaKey) && !altKey ? "Ctrl+" : "";
   const letter = /^[a-z]$/i.test(key) ? key : /^\p{L}$/u.test(key) && code.match(/^Key(.)$/)?.[1];
   if (!letter && key.length === 1) return control + key;
@@ -72,9 +72,20 @@ function keepFocus(app: App): void {
   app.signal.addEventListener("abort", () => observer.disconnect());
 }
 
+/** Notebook 7 acts on a key before it reaches us, unless its very target has this attribute. Saving is left to it. */
+function shieldFromNotebook({ root, signal }: App): void {
+  const shield = (on: boolean) => (event: KeyboardEvent) => {
+    const target = event.target as HTMLElement;
+    if (root.contains(target)) target.toggleAttribute("data-lm-suppress-shortcuts", on && nameOf(event) !== "Ctrl+S");
+  };
+  window.addEventListener("keydown", shield(true), { capture: true, signal });
+  root.addEventListener("keydown", shield(false));
+}
+
 export function listenToKeys(app: App): void {
   const all: Action[] = Object.values(app.actions);
   keepFocus(app);
+  shieldFromNotebook(app);
   app.root.addEventListener("keydown", (event) => {
     const [name, target] = [nameOf(event), event.target as HTMLElement];
     if (name === "Ctrl+S") return app.store.flush();

@@ -27,7 +27,7 @@ export function flowPage(app: App): Page {
   const { store } = app;
   const fields = [
     field("name", "Name"),
-    field("description", "Description"),
+    field("description", "Description", "lines"),
     field("timezone", "Time zone", "zone", "Every query of the flow runs in it."),
   ];
   const form = new Form(fields, contextOf(app), (name, value, merge) =>

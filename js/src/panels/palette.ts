@@ -10,7 +10,7 @@ import { allFolders, type Folder, isFolder, type Leaf, leavesOf, shelves } from 
 
 const MOST_ROWS = 200;
 const ROW = 26;
-const ROOMY = 1100;
+const ROOMY = 1040;
 
 interface Row {
   /** A favourite has two rows, so this is more than its item's id. */
