@@ -1,5 +1,6 @@
 """The canvas as blocks that move whole: a container, or a node or note by itself. Notes and highlights go along."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -27,6 +28,10 @@ class Block:
     @property
     def room(self) -> Box:
         return boxes.around([self.start, *self.extras]).shifted(self.dx, self.dy) if self.extras else self.box
+
+    def carried(self, x: float, y: float) -> Position:
+        """Where a point of the block ends: at whole numbers, or where it was if it would move by less than one."""
+        return Position(*(at if abs(by) < 1 else math.floor(at + by + 0.5) for at, by in ((x, self.dx), (y, self.dy))))
 
 
 class Board:
@@ -71,13 +76,14 @@ class Board:
         places: dict[str, Position] = {}
         annotations = dict(self.document.annotations)
         for block in [*self.steps, *self.of_annotation.values()]:
-            dx, dy = round(block.dx), round(block.dy)
-            places |= {node: Position(self.places[node].x + dx, self.places[node].y + dy) for node in block.nodes}
+            places |= {node: block.carried(*self.places[node]) for node in block.nodes}
             for key in block.annotations:
-                annotations[key] = replace(annotations[key], x=annotations[key].x + dx, y=annotations[key].y + dy)
+                x, y = block.carried(annotations[key].x, annotations[key].y)
+                annotations[key] = replace(annotations[key], x=x, y=y)
         for key, marked in self._marked.items():  # a highlight keeps its margins around its steps
             old, new = boxes.around(block.start for block in marked), boxes.around(block.box for block in marked)
             own = boxes.of_annotation(annotations[key])
             x, y, width, height = (at + round(after - before) for at, before, after in zip(own, old, new, strict=True))
+            width, height = (max(size, boxes.SMALLEST_ANNOTATION) for size in (width, height))
             annotations[key] = replace(annotations[key], x=x, y=y, width=width, height=height)
         return replace(edits.move(self.document, places), annotations=annotations)

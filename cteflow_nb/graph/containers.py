@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from cteflow_nb.errors import FlowError
 from cteflow_nb.graph.document import Container, Document
 
 
 def put(document: Document, container: Container) -> Document:
     """Add a container, or replace the one of its id. It takes its members from any other."""
     members = tuple(dict.fromkeys(container.members))
-    others = assign(document, members, None).containers
-    every = {**document.containers, **others, container.id: replace(container, members=members)}
-    return replace(document, containers={key: kept for key, kept in every.items() if key in (container.id, *others)})
+    if not members:
+        raise FlowError("select some steps to put in the container.")
+    kept = {**assign(document, members, None).containers, container.id: replace(container, members=members)}
+    return replace(document, containers={key: kept[key] for key in {**document.containers, **kept} if key in kept})
 
 
 def update(document: Document, container_id: str, **changes: Any) -> Document:

@@ -13,6 +13,7 @@ from cteflow_nb.graph.document import Document, Position
 from cteflow_nb.graph.order import downstream, in_order
 
 COLUMN, ROW = CARD_WIDTH + 40, CARD_HEIGHT + 32
+MOST_SHIFTED = 30  # every card that moves is sent to each view, and an edit must stay small in a large flow
 
 
 def positions(document: Document) -> dict[str, Position]:
@@ -50,11 +51,14 @@ def pinned(document: Document) -> Document:
 
 
 def make_room(document: Document, node_id: str, source: str, target: str) -> Document:
-    """Put a node between two others. If it does not fit, the target and all that follows it move to the right."""
+    """Put a node between two others.
+
+    If it does not fit, the target and all that follows it move to the right; if those are many, it goes below.
+    """
     places = positions(document)
     start, end = places[source], places[target]
-    lack = max(0, start.x + 2 * COLUMN - end.x) if end.x > start.x else 0
     following = downstream(document, [target]) - {node_id, source}
+    lack = max(0, start.x + 2 * COLUMN - end.x) if end.x > start.x and len(following) <= MOST_SHIFTED else 0
     document = edits.move(document, {other: Position(places[other].x + lack, places[other].y) for other in following})
     room = _Room(place for other, place in positions(document).items() if other != node_id)
     middle = Position(round((start.x + end.x + lack) / 2), round((start.y + end.y) / 2))

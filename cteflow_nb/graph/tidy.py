@@ -32,8 +32,12 @@ def everything(document: Document) -> Document:
 def selection(document: Document, picked: Picked) -> Document:
     """The other items move only down, and only if these now cover them."""
     board, chosen = _chosen(document, picked._replace(annotations=()), least=2)
-    _arrange(board, chosen, [block for block in [*board.steps, *board.notes] if block not in chosen])
-    return board.result()
+    _arrange(board, chosen, _others(board, chosen))
+    before, after = Board(document), Board(board.result())
+    # Members that were tidied within their container may have stretched it.
+    grown = [new for old, new in zip(before.steps, after.steps, strict=True) if _grew(old.box, new.box)]
+    _give_way(grown, _others(after, grown))
+    return after.result()
 
 
 def align(document: Document, picked: Picked, side: str) -> Document:
@@ -99,6 +103,15 @@ def _chosen(document: Document, picked: Picked, *, least: int) -> tuple[Board, l
     return board, chosen
 
 
+def _others(board: Board, chosen: Sequence[Block]) -> list[Block]:
+    taken = set(chosen)
+    return [block for block in [*board.steps, *board.notes] if block not in taken]
+
+
+def _grew(old: Box, new: Box) -> bool:
+    return new.width >= old.width + 1 or new.height >= old.height + 1
+
+
 def _span(box: Box, across: bool) -> tuple[float, float]:
     return (box.x, box.right) if across else (box.y, box.bottom)
 
@@ -111,6 +124,10 @@ def _arrange(board: Board, chosen: Sequence[Block], others: Sequence[Block]) -> 
     block_of: Callable[[str], Block] = board.of_node.__getitem__
     nodes = board.document.nodes.values()
     columns.arrange(chosen, [(block_of(source), block_of(node.id)) for node in nodes for source in node.sources])
+    _give_way(chosen, others)
+
+
+def _give_way(chosen: Sequence[Block], others: Sequence[Block]) -> None:
     moved = [block.room for block in chosen]
     for block in sorted(others, key=lambda other: other.room.y):
         while covering := [room for room in moved if room.overlaps(block.room)]:
@@ -120,10 +137,11 @@ def _arrange(board: Board, chosen: Sequence[Block], others: Sequence[Block]) -> 
 
 def _separate(blocks: Sequence[Block], step: int) -> None:
     """Each block ends below all that started above it in its column, so their order holds."""
-    above: list[Box] = []
-    for block in sorted(blocks, key=lambda other: (other.room.y, other.room.x)):
-        room = block.room
-        above = [other for other in above if other.bottom > room.y]
-        if floors := [other.bottom for other in above if other.overlap(room)[0] > 0]:
-            block.dy += math.ceil((max(floors) + DOWN - room.y) / step) * step
-        above.append(block.room)
+    above: list[tuple[float, float, float]] = []  # left, right and bottom
+    reach = max((block.box.y - block.room.y for block in blocks), default=0)  # of a note, above its step
+    for block in sorted(blocks, key=lambda other: (other.box.y, other.box.x)):
+        (x, y, width, _), top = block.room, block.box.y - reach
+        above = [other for other in above if other[2] > top]
+        if floors := [bottom for left, right, bottom in above if right > x and left < x + width and bottom > y]:
+            block.dy += math.ceil((max(floors) + DOWN - y) / step) * step
+        above.append((x, x + width, block.room.bottom))
