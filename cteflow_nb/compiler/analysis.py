@@ -136,7 +136,9 @@ class Analysis:
         """The ancestor that a name stands for. Another node's bare id is left alone: it may be a table's name."""
         lost = naming.named(name, [vacancy.id for vacancy in node.vacancies])
         candidates = self._answering.get(name.lower(), [])
-        if candidates and (found := naming.named(name, order.upstream(self.document, node.sources) & {*candidates})):
+        ancestors = order.upstream(self.document, node.sources) & {*candidates} if candidates else ()
+        # A copy of part of the flow may hold only one of two such nodes, and would then read that.
+        if found := naming.named(name, sorted(ancestors), strict=True):
             return found
         if apart := lost or next((other for other in candidates if naming.is_prefixed(name, other)), None):
             raise FlowError(f'the SQL reads "{name}", but {apart} is not an input. Connect it, or name an input.')

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
 
 from cteflow_nb.compiler import naming, rewire
 from cteflow_nb.compiler.renaming import mentions, renamed
@@ -23,6 +24,8 @@ def extract(document: Document, picked: Picked) -> Document:
         annotations={key: document.annotation(key) for key in picked.annotations},
     )
     for node in piece.nodes.values():
+        if (home := document.homes.get(node.id)) and home.disabled and home.id not in piece.containers:
+            piece = edits.update(piece, node.id, disabled=True)
         for source in dict.fromkeys(node.sources).keys() - wanted:
             piece = edits.disconnect(piece, source, node.id)
     return piece
@@ -36,7 +39,8 @@ def paste(document: Document, piece: Document, at: Position | None = None) -> tu
         raise FlowError(f"a flow can have {MAX_NODES:,} nodes at most.")
     if not piece.nodes and not piece.annotations:
         raise FlowError("there is nothing to paste. Copy some steps first.")
-    ids = _fresh(piece.nodes, edits.taken_ids(document), edits.taken_ids(piece))
+    words = {word for node in piece.nodes.values() for word in mentions(node)}  # a new id must hide no table
+    ids = _fresh(piece.nodes, edits.taken_ids(document), {*edits.taken_ids(piece), *words})
     container_ids = _fresh(piece.containers, document.containers, piece.containers)
     annotation_ids = _fresh(piece.annotations, document.annotations, piece.annotations)
     places, ctes = layout.positions(piece), naming.cte_names([*document.nodes, *ids.values()])
@@ -44,13 +48,14 @@ def paste(document: Document, piece: Document, at: Position | None = None) -> tu
     nodes = dict(document.nodes)
     for node in piece.nodes.values():
         distant = {other for name in mentions(node) for other in answering.get(name, ())} - {*node.sources}
-        read = {*node.sources, *(distant and distant & order.upstream(piece, node.sources))}
+        lost = {vacancy.id for vacancy in node.vacancies if vacancy.id in ids}
+        read = {*node.sources, *lost, *(distant and distant & order.upstream(piece, node.sources))}
         nodes[ids[node.id]] = replace(
             renamed(node, {old: ids[old] for old in read if ids[old] != old}, ctes),
             id=ids[node.id],
             sources=tuple(ids[source] for source in node.sources),
             edge_extra={ids[source]: extra for source, extra in node.edge_extra.items()},
-            vacancies=tuple(Vacancy(at, ids.get(lost, lost)) for at, lost in node.vacancies if lost not in ids),
+            vacancies=tuple(Vacancy(at, ids.get(other, other)) for at, other in node.vacancies),
             position=Position(places[node.id].x + dx, places[node.id].y + dy),
         )
     containers, annotations = dict(document.containers), dict(document.annotations)
@@ -81,9 +86,11 @@ def _fresh(ids: Iterable[str], taken: Iterable[str], own: Iterable[str]) -> dict
     theirs, fresh = set(taken), {}
     used = {*theirs, *own}
     for old in ids:
-        fresh[old] = (
-            edits.free_id(used, re.sub(r"(?<=.)_\d+$", "", old), numbered=True, first=2) if old in theirs else old
-        )
+        stem = re.sub(r"(?<=.)_\d+$", "", old)
+        numbered = (f"{stem}_{number}" for number in count(2))
+        fresh[old] = old
+        if old in theirs:
+            fresh[old] = next(new for new in numbered if new not in used and naming.sanitised(new) not in used)
         used.add(fresh[old])
     return fresh
 

@@ -35,7 +35,7 @@ def cte_names(node_ids: Iterable[str]) -> dict[str, str]:
         claims[sanitised(node_id)].append(node_id)
     return {
         node_id: PREFIX + bare
-        if len((PREFIX + bare).encode()) <= MAX_NAME_BYTES and (len(claimants) == 1 or node_id == bare)
+        if len((PREFIX + bare).encode()) <= MAX_NAME_BYTES and len(claimants) == 1
         else _hashed(node_id)
         for bare, claimants in claims.items()
         for node_id in claimants
@@ -60,11 +60,11 @@ def is_prefixed(name: str, node_id: str) -> bool:
     return name.lower() in _spellings(node_id)[0]
 
 
-def named(name: str, node_ids: Collection[str]) -> str | None:
-    """The one of these nodes that a name in users' SQL stands for."""
+def named(name: str, node_ids: Collection[str], *, strict: bool = False) -> str | None:
+    """The one of these nodes that a name in users' SQL stands for. Of several, an exact id wins unless `strict`."""
     for form, exact in enumerate((name.removeprefix(PREFIX), name)):
         found = [node_id for node_id in node_ids if name.lower() in _spellings(node_id)[form]]
-        if len(found) > 1 and exact not in found:
+        if len(found) > 1 and (strict or exact not in found):
             names = " or ".join(map(_hashed, found))
             raise FlowError(f'"{name}" could be any of the nodes {", ".join(found)}. Write {names}.')
         if found:

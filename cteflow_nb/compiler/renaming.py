@@ -7,16 +7,21 @@ from dataclasses import replace
 from cteflow_nb.compiler.naming import is_prefixed, named, names_of, sanitised
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph.document import Node
-from cteflow_nb.sql.lexer import code
+from cteflow_nb.sql.lexer import code, tree
 from cteflow_nb.sql.names import quote
+from cteflow_nb.sql.scopes import Usage
 from cteflow_nb.sql.splice import rename_tables
 
 
 def short_name(node_id: str, beside: Collection[str], ctes: Mapping[str, str]) -> str:
     """The node's bare id where SQL can use that beside these other inputs, and else its CTE's name."""
     bare = sanitised(node_id)
-    usable = quote(bare) == bare and not any(named(bare, [other]) for other in beside if other != node_id)
-    return bare if usable else ctes[node_id]
+    return bare if quote(bare) == bare and _is_only(node_id, beside) else ctes[node_id]
+
+
+def _is_only(node_id: str, beside: Collection[str]) -> bool:
+    """None of the others answers to the node's bare id."""
+    return not any(named(sanitised(node_id), [other]) for other in beside if other != node_id)
 
 
 def mentions(node: Node) -> set[str]:
@@ -44,6 +49,9 @@ def renamed(node: Node, swaps: Mapping[str, str], ctes: Mapping[str, str], *, un
     before = {*node.sources, *swaps}
     after = {swaps.get(node_id, node_id) for node_id in before}
 
+    def meant(typed: str) -> str:
+        return named(typed, node.sources) or named(typed, swaps) or ""
+
     def rewrite(sql: str, is_query: bool) -> str:
         if unless_read and is_query and _reads(sql, {*before, *after}) & {*swaps.values()}:
             return sql
@@ -51,8 +59,13 @@ def renamed(node: Node, swaps: Mapping[str, str], ctes: Mapping[str, str], *, un
             old: ctes[new] if any(is_prefixed(token.name, old) for token in code(sql)) else short_name(new, after, ctes)
             for old, new in swaps.items()
         }
+        # Where a subquery reads the new node too, it takes the short name, so that the row around it has its own.
+        if not is_query and (inner := _reads(sql, {*before, *after}, is_query=False) & (after - before)):
+            short = {new: sanitised(new) for new in swaps.values() if new in inner and _is_only(new, after)}
+            sql = rename_tables(sql, lambda typed: short.get(named(typed, short) or ""), is_query=False)
+            names |= {old: ctes[new] for old, new in swaps.items() if new in inner}
         around = () if is_query else tuple(names.values())
-        return rename_tables(sql, lambda typed: names.get(named(typed, before) or ""), is_query=is_query, around=around)
+        return rename_tables(sql, lambda typed: names.get(meant(typed)), is_query=is_query, around=around)
 
     return _rewritten(node, rewrite) if swaps else node
 
@@ -70,7 +83,6 @@ def _rewritten(node: Node, rewrite: Callable[[str, bool], str]) -> Node:
     return node if params == node.params else replace(node, params=params)
 
 
-def _reads(sql: str, among: Collection[str]) -> set[str | None]:
-    read: list[str] = []
-    rename_tables(sql, read.append, is_query=True)
-    return {named(name, among) for name in read}
+def _reads(sql: str, among: Collection[str], *, is_query: bool = True) -> set[str | None]:
+    tables = (source.table for source in Usage(tree(sql), is_query=is_query).sources if not source.own_cte)
+    return {named(table.name, among) for table in tables if table}

@@ -1,16 +1,16 @@
 """Edits that give a node another type or an earlier configuration, and what a portable file needs of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from cteflow_nb.compiler import rewire
 from cteflow_nb.compiler.catalog import Schemas
 from cteflow_nb.compiler.naming import cte_names
 from cteflow_nb.compiler.query import Compiled
-from cteflow_nb.compiler.renaming import renamed, short_name
+from cteflow_nb.compiler.renaming import may_read, renamed, short_name
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import edits, order
-from cteflow_nb.graph.document import Document, Node
+from cteflow_nb.graph.document import Document, Node, Vacancy
 from cteflow_nb.sql.names import quote
 from cteflow_nb.steps import STEPS
 from cteflow_nb.steps.base import Params
@@ -28,12 +28,24 @@ def reading(schemas: Schemas, schema: str, table: str) -> Node:
     return Node("", Table.type, params={"schema": schema, "table_name": table})
 
 
+def awakened(document: Document, node_id: str) -> Document:
+    """The document in which a node has SQL whatever is disabled. The other nodes that pass rows through still do."""
+    nodes = dict(document.nodes)
+    for other in document.disabled:
+        nodes[other] = replace(nodes[other], disabled=other != node_id and len(nodes[other].sources) == 1)
+    return replace(document, nodes=nodes, containers={})
+
+
 def convert(document: Document, compiled: Compiled, type_name: str, schemas: Schemas) -> tuple[Document, list[str]]:
     """Give a node another type. Also returns the names of the settings and inputs that this drops.
 
     Custom SQL takes the query that the node compiles to. Another type keeps the settings that it has too.
     """
     node, step = document.node(compiled.node.id), STEPS[type_name]
+    if node.type == type_name:
+        return document, []
+    if step is Custom and compiled.sql and compiled.columns is None and node.step and node.step.needs_columns:
+        raise FlowError(f"the SQL of {node} depends on its input's columns, which are not known. Connect first.")
     fields = node.step.fields if node.step else {}
     params: Params = {
         k: v for k, v in node.params.items() if k in fields and type(step.fields.get(k)) is type(fields[k])
@@ -56,23 +68,34 @@ def convert(document: Document, compiled: Compiled, type_name: str, schemas: Sch
 def earlier(document: Document, node_id: str, versions: Iterable[Node]) -> dict[int, Node]:
     """The node as it would be with each other configuration among these versions, by the first one's number.
 
-    It keeps today's inputs, so the SQL of a version that had others is renamed to read them.
+    The versions go from the newest back. The node keeps today's inputs, so the SQL of a version that had others is
+    renamed to read those that took their places. It misses an input whose place none took.
     """
-    node, ctes = document.node(node_id), cte_names(document.nodes)
+    node, ctes = document.node(node_id), cte_names(edits.taken_ids(document))
     found: dict[int, Node] = {}
     seen: set[tuple[str, str]] = {(node.type, repr(node.params))}
-    last = None
+    last, today = node.fingerprint, _inputs(node)
+    heirs: dict[str, str | None] = {source: source for source in today}
     for at, version in enumerate(versions):
         if version.fingerprint == last:
             continue
         last = version.fingerprint
-        lost = [old for old in _inputs(version) if old not in node.sources]
-        new = [source for source in node.sources if source not in _inputs(version)]
-        params = renamed(version, dict(zip(lost, new, strict=False)), ctes).params
+        next_ones = _paired(_inputs(version), list(heirs))
+        heirs = {old: heirs[next_ones[old]] if old in next_ones else None for old in _inputs(version)}
+        heirs |= _paired([old for old in heirs if not heirs[old]], [new for new in today if new not in heirs.values()])
+        params = renamed(version, {old: new for old, new in heirs.items() if new and new != old}, ctes).params
         if params and (version.type, repr(params)) not in seen:
             seen.add((version.type, repr(params)))
-            found[at] = replace(node, type=version.type, params=params, extra=version.extra)
+            missed = [old for old, new in heirs.items() if not new and old not in today and may_read(version, old)]
+            vacancies = (*node.vacancies, *(Vacancy(*entry) for entry in enumerate(missed, len(today))))
+            found[at] = replace(node, type=version.type, params=params, extra=version.extra, vacancies=vacancies)
     return found
+
+
+def _paired(before: Sequence[str], after: Sequence[str]) -> dict[str, str]:
+    """Each input that stayed with itself, and those that went with those that came, in order."""
+    went, came = [old for old in before if old not in after], [new for new in after if new not in before]
+    return {old: old for old in before if old in after} | dict(zip(went, came, strict=False))
 
 
 def _inputs(node: Node) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from cteflow_nb.compiler.naming import cte_names, names_of
-from cteflow_nb.compiler.renaming import mentions, renamed, short_name
+from cteflow_nb.compiler.renaming import may_read, mentions, renamed, short_name
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import containers, edits, order
 from cteflow_nb.graph.document import Document, Node
@@ -34,10 +34,21 @@ def connect(document: Document, source: str, target: str) -> Document:
     vacancy = next((vacancy for vacancy in node.vacancies if vacancy.id == source), node.vacancies[0])
     others = tuple(other for other in node.vacancies if other != vacancy)
     at = vacancy.at - sum(other.at < vacancy.at for other in others)
-    node = node if vacancy.id == source else renamed(node, {vacancy.id: source}, ctes, unless_read=True)
-    return edits.put(
-        document, replace(node, sources=(*node.sources[:at], source, *node.sources[at:]), vacancies=others)
-    )
+    is_missed = vacancy.id != source and (takes is not None or may_read(node, vacancy.id))
+    node = renamed(node, {vacancy.id: source}, ctes, unless_read=True) if is_missed else node
+    node = replace(node, sources=(*node.sources[:at], source, *node.sources[at:]), vacancies=others)
+    document = edits.put(document, node)
+    return _succeed(document, target, vacancy.id, source, ctes) if is_missed else document
+
+
+def _succeed(document: Document, target: str, old: str, new: str, ctes: Mapping[str, str]) -> Document:
+    """Rename the reads of `old` that went past `target`: the name would now stand for a table, or for nothing."""
+    still_fed = order.downstream(document, [old]) if old in document.nodes else set()
+    for node_id in order.downstream(document, [target]) - still_fed - {target, new}:
+        node = document.nodes[node_id]
+        if may_read(node, old) and all(vacancy.id != old for vacancy in node.vacancies):
+            document = edits.put(document, renamed(node, {old: new}, ctes))
+    return document
 
 
 def insert(document: Document, node_id: str, source: str, target: str) -> Document:
@@ -47,8 +58,10 @@ def insert(document: Document, node_id: str, source: str, target: str) -> Docume
         raise FlowError(f"{source} is not an input of {reader}.")
     if node_id in (source, target, *reader.sources):
         raise FlowError(f"{document.node(node_id)} is already connected there.")
+    if _is_other_side(reader, node_id):
+        raise FlowError(f"{reader} still names {node_id} as its other side. Connect that side first.")
     document = connect(document, source, node_id)
-    document = edits.put(document, _swapped(reader, source, node_id, cte_names(document.nodes)))
+    document = edits.put(document, _swapped(document.nodes[target], source, node_id, cte_names(document.nodes)))
     home = document.homes.get(source)
     return containers.assign(document, [node_id], home.id) if home and target in home.members else document
 
@@ -74,13 +87,19 @@ def _bequeath(document: Document, old: str, heir: str, naming: set[str], ctes: M
     for node_id in distant and distant & order.downstream(document, [old]):  # SQL may read past its own inputs
         document = edits.put(document, renamed(document.nodes[node_id], {old: heir}, ctes))
     for reader in readers:
-        takes_any = reader.step is None or reader.step.inputs is None
-        if reader.id != heir and (heir not in reader.sources or takes_any):
+        if reader.id != heir and not _is_other_side(reader, heir):
             document = edits.put(document, _swapped(reader, old, heir, ctes))
     return edits.choose_result(document, heir) if document.result_id == old else document
+
+
+def _is_other_side(reader: Node, node_id: str) -> bool:
+    """Giving the node one more side would leave the reader's SQL with one name for two."""
+    sides = (*reader.sources, *(vacancy.id for vacancy in reader.vacancies))
+    return reader.step is not None and reader.step.inputs is not None and node_id in sides
 
 
 def _swapped(node: Node, old: str, new: str, ctes: Mapping[str, str]) -> Node:
     sources = tuple(dict.fromkeys(new if source == old else source for source in node.sources))
     extras = {source: extra for source, extra in node.edge_extra.items() if source != old}
-    return replace(renamed(node, {old: new}, ctes), sources=sources, edge_extra=extras)
+    vacancies = tuple(vacancy for vacancy in node.vacancies if vacancy.id != new)
+    return replace(renamed(node, {old: new}, ctes), sources=sources, edge_extra=extras, vacancies=vacancies)

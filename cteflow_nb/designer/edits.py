@@ -115,6 +115,8 @@ class Edits(Commands):
         document, pasted = copies.paste(layout.pinned(self._state.document), reading.document, place)
         self._edit(lambda _: document, title="Paste")
         self._state.notices += reading.warnings
+        if pasted.nodes and (zone := reading.document.timezone) != document.timezone:
+            self._state.notices.append(f"the pasted steps ran in the time zone {zone}, and now in {document.timezone}.")
         self._state.notify()
         return pasted._asdict()
 

@@ -5,7 +5,6 @@ import contextlib
 import io
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from weakref import WeakValueDictionary
 
 import pandas as pd
@@ -19,7 +18,7 @@ from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow import Flow, execution
-from cteflow_nb.graph import edits
+from cteflow_nb.graph import layout
 from cteflow_nb.graph.document import Document
 from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
@@ -82,13 +81,12 @@ class Queries(Commands):
     def do_convert(self, job: Job, node: str, type: str) -> list[str]:
         """Returns the names of what was dropped."""
         before = self._state.document
-        enabled = replace(edits.update(before, node, disabled=False), containers={})
-        compiled = execution.analyse_anyhow(enabled, self._state.db, job, node)[0].nodes[node]
+        compiled = execution.analyse_anyhow(retype.awakened(before, node), self._state.db, job, node)[0].nodes[node]
         with self._state.lock:
             if self._state.document.node(node).fingerprint != before.nodes[node].fingerprint:
                 raise FlowError(f"{before.nodes[node]} was edited meanwhile, so it was not converted.")
-            document, dropped = retype.convert(self._state.document, compiled, type, self._schemas)
-            self._edit(lambda _: document)
+            document, dropped = retype.convert(layout.pinned(self._state.document), compiled, type, self._schemas)
+            self._rearrange(lambda _: document)
         return dropped
 
     def do_sql(self, job: Job, node: str) -> str:

@@ -84,7 +84,7 @@ def taken_ids(document: Document) -> set[str]:
     return {*document.nodes, *(vacancy.id for node in document.nodes.values() for vacancy in node.vacancies)}
 
 
-def free_id(taken: Collection[str], stem: str, *, numbered: bool, first: int = 1) -> str:
+def free_id(taken: Collection[str], stem: str, *, numbered: bool) -> str:
     if not numbered and stem not in taken:
         return stem
-    return next(free for number in count(first if numbered else 2) if (free := f"{stem}_{number}") not in taken)
+    return next(free for number in count(1 if numbered else 2) if (free := f"{stem}_{number}") not in taken)

@@ -12,6 +12,8 @@ ICON = "M4 7h7M7.5 3.5v7M14 7h7M5 15l5 5M10 15l-5 5M14 15.5h7M14 19.5h7"
 class Arithmetic(Step):
     """Add columns, or replace them, with SQL expressions."""
 
+    needs_columns = True
+
     expressions = Rows(
         "Expressions",
         "expression",

@@ -39,6 +39,8 @@ class Step(ABC):
     is_output: ClassVar[bool] = False
     in_navixy: ClassVar[bool] = True
     """If not, a portable export writes the node as Custom SQL."""
+    needs_columns: ClassVar[bool] = False
+    """The node's SQL is only a guess while its input's columns are unknown."""
 
     def __init__(self, params: Mapping[str, Any]) -> None:
         self.faults: list[Fault] = misspelled(params, self.fields, Place())
