@@ -28,9 +28,12 @@ class History:
         self._merge: str | None = None
 
     def record(self, before: Document, after: Document, title: str | None = None, merge: str | None = None) -> None:
-        """Add a step; or extend the last, if that had the same `merge`."""
+        """Add a step; or extend the last, if that had the same `merge`. One that ends where it began is dropped."""
         if merge is not None and merge == self._merge and self.past:
             before = self.past.pop().before
+            if before == after:
+                self._merge = None
+                return
         self.past.append(Change(next(_NUMBERS), title or changes.title(before, after), time.time(), before, after))
         self.future.clear()
         self._merge = merge

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+from cteflow_nb.graph import layout
 from cteflow_nb.graph.document import Annotation, Container, Document, Node
 
 T = TypeVar("T", Node, Container, Annotation)
@@ -26,8 +27,9 @@ def title(before: Document, after: Document) -> str:
         return f"{'Disable' if switched[0].disabled else 'Enable'} {_steps(switched)}"
     if words := _of_containers(before, after) or _of_annotations(before, after):
         return words
-    if nodes:
-        return f"Move {_steps([new for _, new in nodes])}"
+    drawn = layout.positions(before) if nodes else {}  # a node that is pinned where it was drawn has not moved
+    if moved := [new for _, new in nodes if new.position != drawn[new.id]]:
+        return f"Move {_steps(moved)}"
     if before.annotations != after.annotations:
         return "Move a note or highlight"
     return "Choose the result" if before.result_id != after.result_id else "Change the flow's settings"
