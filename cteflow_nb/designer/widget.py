@@ -1,6 +1,7 @@
 """The widget, which passes requests from its views to the flow, and answers and updates back."""
 
 import functools
+import json
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -24,14 +25,21 @@ from cteflow_nb.views.cards import Json
 _STATIC = Path(__file__).parent / "static"
 
 
+def _well_formed(message: Json) -> Any:
+    """JavaScript's text can hold half a character, which no file or query can. It becomes the replacement mark."""
+    text = json.dumps(message, ensure_ascii=False)
+    return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+
 class Designer(anywidget.AnyWidget):
     """A canvas on which to build a flow. Given a path, it opens or creates that file and saves each edit to it.
 
     `flow` is the flow, and `result` the last preview as a DataFrame. `db` becomes the flow's connection.
     """
 
-    _esm = _STATIC / "widget.js"
-    _css = _STATIC / "widget.css"
+    # Given paths, anywidget holds on to every widget for good, and so to its flow and that flow's connections.
+    _esm = (_STATIC / "widget.js").read_text(encoding="utf-8")
+    _css = (_STATIC / "widget.css").read_text(encoding="utf-8")
 
     def __init__(self, flow: Flow | PathLike | None = None, db: Database | None = None) -> None:
         self._flow = Flow() if flow is None else flow if isinstance(flow, Flow) else homes.open_home(flow)
@@ -60,6 +68,7 @@ class Designer(anywidget.AnyWidget):
         super().close()
 
     def _receive(self, _: object, message: Json, buffers: list[Any]) -> None:
+        message = _well_formed(message)
         request, view, command, arguments = (message[key] for key in ("request", "view", "command", "arguments"))
         if buffers:
             arguments["content"] = bytes(buffers[0])
