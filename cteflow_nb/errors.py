@@ -1,6 +1,7 @@
 """What can go wrong, as data: problems, and the error and warning that carry them."""
 
 import difflib
+import re
 import sys
 import warnings
 from collections.abc import Iterable
@@ -63,11 +64,19 @@ def warn(message: object) -> None:
     warnings.warn(str(message), FlowWarning, stacklevel=level)
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
+def nearest(name: str, known: Iterable[str], *, cutoff: float = 0.6) -> str:
     """The sentence that offers the closest known name, with a space before it, or nothing."""
     folded = {candidate.lower(): candidate for candidate in known}
-    close = difflib.get_close_matches(name.lower(), folded, n=1)
+    close = difflib.get_close_matches(name.lower(), folded, n=1, cutoff=cutoff)
     return f' Did you mean "{folded[close[0]]}"?' if close else ""
+
+
+def check_characters(text: str) -> str:
+    """The text, unless it holds a lone surrogate, which UTF-8 cannot: no file, query or message could carry it."""
+    if found := re.search("[\ud800-\udfff]", text):
+        around = ascii(text[max(0, found.start() - 20) : found.end()])
+        raise FlowError(f"the text {around} ends in a lone surrogate, which is half a character. Remove it.")
+    return text
 
 
 def listing(names: Iterable[str], most: int = 30) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ _KINDS: tuple[tuple[Literal["note", "highlight"], str, str], ...] = (
     ("highlight", "highlights", "label"),
 )
 _BOX = ("x", "y", "width", "height")
+_ENTRY_KEYS = {"id", "label", "text", "members", "collapsed", "disabled", "colour", "color", "lost_inputs", *_BOX}
 
 
 def coordinate(value: Any) -> float:
@@ -27,7 +29,7 @@ def coordinate(value: Any) -> float:
     number = value if type(value) is int else float(value)
     if isinstance(value, bool) or not (abs(number) <= FARTHEST and math.isfinite(number)):
         raise ValueError(value)
-    return number
+    return int(number) if isinstance(value, str) and number == int(number) else number
 
 
 def write(document: Document) -> dict[str, Any]:
@@ -72,6 +74,24 @@ def read(document: Document, own: Mapping[str, Any], warn: Callable[[str], None]
     )
 
 
+def viewport(stored: Any, warn: Callable[[str], None]) -> dict[str, Any] | None:
+    if stored in (None, "", {}):
+        return None
+    with suppress(TypeError, KeyError, ValueError):
+        numbers = {key: coordinate(stored[key]) for key in ("x", "y", "zoom")}
+        if numbers["zoom"] > 0:
+            return {**stored, **numbers}
+    warn("the viewport is not three numbers: x, y and a zoom above 0. It was reset.")
+    return None
+
+
+def _in_lower_case(record: Record) -> Record:
+    known = {typed: key for typed in record if (key := typed.strip().lower()) in _ENTRY_KEYS and key not in record}
+    result = Record((known.get(typed, typed), value) for typed, value in record.items())
+    result.line = record.line
+    return result
+
+
 class _Reader:
     def __init__(self, own: Mapping[str, Any], warn: Callable[[str], None]) -> None:
         self._own, self._warn = own, warn
@@ -98,10 +118,14 @@ class _Reader:
     def _entries(self, key: str, noun: str, taken: set[str]) -> Iterator[tuple[str, Record, str]]:
         """Each mapping of a list, with an id of its own and the words that name it."""
         listed = self._own.get(key) or []
+        if isinstance(listed, dict) and all(isinstance(value, dict) for value in listed.values()):
+            self._warn(f"{key} under x-cteflow is not a list. It was left out.")
+            return
         for at, record in enumerate(listed if isinstance(listed, list) else [listed], 1):
             if not isinstance(record, Record):
                 self._warn(f"entry {at} of {key} is not a mapping. It was left out.")
                 continue
+            record = _in_lower_case(record)
             whose = f"the {noun} on line {record.line}"
             wanted = self._text(record, "id", whose)
             taken.add(entry_id := edits.free_id(taken, wanted or noun, numbered=not wanted))
@@ -117,6 +141,7 @@ class _Reader:
                 fault = "are not a mapping" if node_id in nodes else "name no node"
                 self._warn(f'the settings of "{node_id}" under x-cteflow {fault}. They were left out.')
                 continue
+            entry = _in_lower_case(entry)
             result[node_id] = replace(
                 nodes[node_id],
                 disabled=self.flag(entry, "disabled", node_id),

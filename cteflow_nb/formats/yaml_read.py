@@ -18,6 +18,7 @@ OWN_KEY, OWN_VERSION = "x-cteflow", 1
 _TOP_KEYS = ("version", "name", "description", "cte_nodes", "nodes", "edges", "output_node_id", "viewport", "schedule")
 _NODE_KEYS = ("id", "type", "label", "description", "position", "sources", "depends_on", "params", "config")
 _OWN_KEYS = ("version", "timezone", "dialect", *yaml_canvas.KEYS)
+_NEARLY = 0.7  # as "parameters" is to "params"
 _JOIN_SPEC = {"type": "join_type", "on_condition": "join_condition"}
 
 
@@ -25,7 +26,8 @@ _JOIN_SPEC = {"type": "join_type", "on_condition": "join_condition"}
 class Reading:
     document: Document
     warnings: tuple[str, ...]
-    """Each names something of the file that the document lacks."""
+    has_skipped: bool
+    """The document lacks something of the file, which a warning names."""
     is_version_1: bool
 
 
@@ -46,7 +48,7 @@ def losses(text: str) -> list[str]:
     found = {
         "comments": yaml_text.has_comments(text),
         "the form of version 1": reading.is_version_1,
-        "parts that were skipped": bool(reading.warnings),
+        "parts that were skipped": reading.has_skipped,
     }
     return [name for name, lost in found.items() if lost]
 
@@ -100,6 +102,7 @@ def _without(record: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]
 class _Reader:
     def __init__(self) -> None:
         self.warnings: list[str] = []
+        self.misspellings: list[str] = []
         self.nodes: dict[str, Node] = {}
         self.lines: dict[str, int] = {}
 
@@ -121,18 +124,33 @@ class _Reader:
             name=_text(top, "name") if "name" in top else "flow",
             description=_text(top, "description"),
             nodes=self.nodes,
-            viewport=top.get("viewport") if isinstance(top.get("viewport"), dict) else None,
+            viewport=yaml_canvas.viewport(top.get("viewport"), self.warnings.append),
             schedule=top.get("schedule") if isinstance(top.get("schedule"), dict) else None,
         )
-        read = {key, OWN_KEY, *_TOP_KEYS} - {other} - {k for k in ("viewport", "schedule") if not getattr(document, k)}
-        document = replace(document, result_id=_text(top, "output_node_id") or None, extra=_without(top, read))
+        read = {key, OWN_KEY, *_TOP_KEYS} - {other} - (set() if document.schedule else {"schedule"})
+        document = replace(document, result_id=self._result(top), extra=_without(top, read))
+        self._check_spelling(top, {*_TOP_KEYS, OWN_KEY} - {other}, "the flow")
         own = top.get(OWN_KEY) or Record()
         if not isinstance(own, Record):
             self.warnings.append(f"{OWN_KEY} is not a mapping of keys to values. It was left out.")
             own = Record()
         own = _known_keys(own, _OWN_KEYS)
+        self._check_spelling(own, _OWN_KEYS, OWN_KEY)
         document = yaml_canvas.read(_with_own_keys(document, own), own, self.warnings.append)
-        return Reading(document, tuple(self.warnings), is_version_1)
+        return Reading(document, (*self.warnings, *self.misspellings), bool(self.warnings), is_version_1)
+
+    def _result(self, top: Record) -> str | None:
+        result = _text(top, "output_node_id")
+        if result in self.lines and result not in self.nodes:
+            self.warnings.append(f"output_node_id names {result}, which was skipped, so another node is the result.")
+            return None
+        return result or None
+
+    def _check_spelling(self, record: Record, known: Collection[str], whose: str) -> None:
+        """An unknown key is kept. One that is nearly a key with no value was probably meant as that."""
+        for key in _without(record, known):
+            if hint := nearest(key, (name for name in known if not record.get(name)), cutoff=_NEARLY):
+                self.misspellings.append(f'"{key}" of {whose} is not a known key, and has no effect.{hint}')
 
     def _records(self, top: Record, key: str) -> list[Record]:
         listed = top.get(key) or []
@@ -159,6 +177,7 @@ class _Reader:
         if kind == "python":
             self.warnings.append(f"{node_id} is a python node, which cannot run in SQL. It was skipped.")
             return
+        self._check_spelling(record, (*_NODE_KEYS, "join_spec"), node_id)
         params_key = "params" if record.get("params") or "config" not in record else "config"
         extra = _without(record, {*_NODE_KEYS, params_key} - ({"config"} - {params_key}))
         params = _params(_mapping(record, params_key), kind)
@@ -201,7 +220,10 @@ class _Reader:
             for key, name in _JOIN_SPEC.items() if specs and isinstance(specs[0], dict) else ():
                 value, field = as_text(specs[0].get(key)), Join.fields[name]
                 if value and not as_text(params.get(name)):
-                    params[name] = field.shown(value)
+                    # Beside a condition that is the parameters' own, the default type is only what export wrote.
+                    adds_condition = specs[0].get("on_condition") and not params.get("join_condition")
+                    if adds_condition or field.shown(value) != Join.join_type.default:
+                        params[name] = field.shown(value)
                 elif value and field.shown(value).split() != field.shown(params[name]).split():
                     self.warnings.append(
                         f'{node_id} has {name} "{params[name]}", so "{value}" in join_spec is skipped.'

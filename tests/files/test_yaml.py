@@ -170,6 +170,32 @@ def test_a_misspelled_parameter_warns():
         flow.compile()
 
 
+@pytest.mark.parametrize(
+    ("clean", "typed", "meant"),
+    [
+        ("params:\n      dynamic", "param:\n      dynamic", "params"),
+        ("params:\n      dynamic", "parameters:\n      dynamic", "params"),
+        ("sources: [src]", "source: [src]", "sources"),
+        ("name: clean", "output_node: fast", "output_node_id"),
+        ("name: clean", "x-cteflow: {time_zone: Asia/Tokyo}", "timezone"),
+    ],
+)
+def test_a_misspelled_key_warns_and_is_kept(tmp_path, clean, typed, meant):
+    path = tmp_path / "flow.yaml"
+    path.write_text(CLEAN.replace(clean, typed))
+    for _ in range(2):
+        with pytest.warns(cf.FlowWarning, match=f'has no effect. Did you mean "{meant}"'):
+            flow = cf.load(path)
+        flow.to_yaml(path)  # nothing is lost, so there is no warning of a copy
+
+
+def test_a_result_that_is_a_python_node_is_skipped_with_it():
+    with pytest.warns(cf.FlowWarning) as caught:
+        flow = cf.Flow.from_yaml(CLEAN + "  - {id: py, type: python, sources: [bins]}\noutput_node_id: py")
+    assert "output_node_id names py" in str(caught[-1].message)
+    assert (flow.result.id, flow.validate()) == ("bins", [])
+
+
 def test_python_nodes_and_edges_to_nowhere_are_skipped_with_warnings():
     text = CLEAN + "  - {id: py, type: Python}\nedges: [{source: py, target: fast}, {source: bins, target: gone}]"
     with pytest.warns(cf.FlowWarning) as caught:
@@ -189,6 +215,13 @@ def test_an_edited_join_keeps_both_of_its_specs_in_step():
     flow["sql_1"].set(join_type="LEFT", join_condition="true")
     join = yaml.safe_load(flow.to_yaml())["cte_nodes"][2]
     assert join["join_spec"] == join["params"]["join_spec"] == [{"type": "left", "on_condition": "true"}]
+
+
+@pytest.mark.parametrize("params", [{}, {"join_condition": "true"}])
+def test_a_join_gains_no_default_type_from_the_spec_that_export_wrote(params):
+    join = {"id": "j", "type": "sql", "sources": ["a", "b"], "params": params}
+    text = yaml.safe_dump({"cte_nodes": [{"id": "a", "type": "table"}, {"id": "b", "type": "table"}, join]})
+    assert exported(cf.Flow.from_yaml(text).to_yaml())["cte_nodes"][2]["params"] == params
 
 
 def test_a_join_spec_that_disagrees_with_the_parameters_warns():
