@@ -6,7 +6,7 @@ import sys
 
 from cteflow_nb.compiler.catalog import Schemas
 from cteflow_nb.engines.base import Database
-from cteflow_nb.errors import FlowError
+from cteflow_nb.errors import FlowError, check_characters
 
 __all__ = ["Database", "connect", "demo"]
 
@@ -25,7 +25,7 @@ def connect(
 
     `timeout` is the seconds that one query may take, or None for no limit.
     """
-    schemas = Schemas(telematics_schema, business_schema, output_schema)
+    schemas = Schemas(*map(check_characters, (telematics_schema, business_schema, output_schema)))
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < 2_000_000):
         raise FlowError(f"timeout must be a number of seconds above 0, or None, not {timeout!r}.")
     if isinstance(target, str | os.PathLike):

@@ -8,7 +8,7 @@ from typing import Self
 from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
 from cteflow_nb.engines.jobs import Job, interruptibly
 from cteflow_nb.engines.rows import Rows
-from cteflow_nb.errors import FlowError
+from cteflow_nb.errors import FlowError, check_characters
 
 BATCH_ROWS = 20_000
 
@@ -76,7 +76,7 @@ class Database(ABC):
 
         def described(job: Job) -> dict[str, str]:
             with self._session("UTC", job) as session:
-                table = Tables(session).find(schema, table_name)
+                table = Tables(session).find(schema and check_characters(schema), check_characters(table_name))
                 return {column.name: column.type or "" for column in table.columns or ()}
 
         return interruptibly(described)

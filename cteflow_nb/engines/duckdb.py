@@ -17,7 +17,7 @@ from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column,
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Rows
-from cteflow_nb.errors import FlowError, listing
+from cteflow_nb.errors import FlowError, check_characters, listing
 from cteflow_nb.sql.columns import Column, Columns, Kind
 from cteflow_nb.sql.dialects import DUCKDB
 from cteflow_nb.sql.names import literal
@@ -64,7 +64,7 @@ class DuckDB(Database):
             self._connection.close()
 
     def register(self, name: str, frame: object) -> None:
-        if not isinstance(name, str) or not name.strip():
+        if not isinstance(name, str) or not check_characters(name).strip():
             raise FlowError('a frame needs a name first: db.register("trips", frame).')
         if not isinstance(frame, pd.DataFrame | pa.Table):
             raise FlowError(f'"{name}" must be a pandas DataFrame or an Arrow table, not {type(frame).__name__}.')

@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cteflow_nb.compiler.naming import sanitised
-from cteflow_nb.errors import FlowError, nearest
+from cteflow_nb.errors import FlowError, check_characters, nearest
 from cteflow_nb.graph import edits, order
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.steps import STEPS, Step
@@ -63,12 +65,12 @@ def plain(value: Any) -> Any:
     """A copy of an argument that YAML can hold."""
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, str | dt.date | dt.tzinfo):
-        return str(value)
-    if isinstance(value, numbers.Real):
+    if isinstance(value, str | dt.date | dt.tzinfo | np.datetime64):
+        return check_characters(str(value))
+    if isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64):  # whose number has a unit
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {check_characters(str(key)): plain(item) for key, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, set | bytes):
         return [plain(item) for item in value]
     raise FlowError(f"a parameter can be text, a number, a date or a list of those, and not a {type(value).__name__}.")
@@ -77,7 +79,7 @@ def plain(value: Any) -> Any:
 def text(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise FlowError(f"{name} must be text, not {type(value).__name__}.")
-    return str(value)
+    return check_characters(str(value))
 
 
 def flag(name: str, value: object) -> bool:

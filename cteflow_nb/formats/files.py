@@ -22,7 +22,10 @@ class EditedElsewhere(FlowError):
 def resolved(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise FlowError(f"a path must be text or a Path, not {type(path).__name__}.")
-    return Path(path).expanduser().resolve()
+    try:
+        return Path(path).expanduser().resolve()
+    except ValueError:
+        raise FlowError(f"{os.fspath(path)!a} cannot be a path: it holds a NUL or a lone surrogate.") from None
 
 
 @contextlib.contextmanager

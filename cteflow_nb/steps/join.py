@@ -1,5 +1,5 @@
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from cteflow_nb.errors import FlowError, listing, nearest
 from cteflow_nb.sql.columns import Column
@@ -44,18 +44,16 @@ class Join(Step):
         left: Upstream,
         right: Upstream,
         /,
-        on: str | Sequence[str] | Mapping[str, str] | None = None,
+        on: str | Sequence[str | tuple[str, str]] | Mapping[str, str] | None = None,
         how: str = "inner",
         columns: Sequence[str] | None = None,
     ) -> Params:
         if on is None or (isinstance(on, str) and _CONDITION.search(on)):
             condition = on
         else:
-            names = [on] if isinstance(on, str) else on
-            pairs = on.items() if isinstance(on, Mapping) else zip(names, names, strict=True)
             condition = " AND ".join(
                 f"{quote(left.cte, left._column_named(ours))} = {quote(right.cte, right._column_named(theirs))}"
-                for ours, theirs in pairs
+                for ours, theirs in _key_pairs(on)
             )
         return {"join_type": str(how).upper(), "join_condition": condition, "select_columns": columns}
 
@@ -92,6 +90,23 @@ class Join(Step):
     def summary(self) -> str:
         keys = re.sub(r"\w+\.(\w+)\s*=\s*\w+\.\1\b", r"\1", self.join_condition)
         return f"{self.join_type.lower()} on {keys}" if keys else ""
+
+
+def _key_pairs(on: object) -> list[tuple[str, str]]:
+    """The left and the right name of each key."""
+    keys = (
+        on.items() if isinstance(on, Mapping) else on if isinstance(on, Iterable) and not isinstance(on, str) else [on]
+    )
+    pairs = []
+    for key in keys:
+        match key:
+            case str():
+                pairs.append((key, key))
+            case [str(left), str(right)]:
+                pairs.append((left, right))
+            case _:
+                raise FlowError(f"join(): each key of on is a name, or a pair of a left and a right name, not {key!r}.")
+    return pairs
 
 
 def _sides(build: Build, text: str) -> tuple[Sequence[Input], str]:

@@ -98,9 +98,52 @@ def test_pandas_and_numpy_values_are_taken_as_parameters(flow):
     assert len(source.filter(start=pd.Timestamp("2024-01-31 15:15", tz="UTC")).preview(np.int64(9))) == 2
 
 
+def test_numpy_times_are_bounds_and_a_day_is_whole(flow):
+    kept = flow.telematics("readings").filter(
+        start=np.datetime64("2024-01-31T15:15", "ns"), end=np.datetime64("2024-01-31")
+    )
+    assert values(kept.to_pandas()[["speed"]]) == [50]
+
+
+def test_a_join_takes_pairs_of_names_among_its_keys(flow):
+    wanted = flow.custom("SELECT 1 AS device_id, 30 AS cap")
+    assert values(flow.telematics("readings").join(wanted, on=["device_id", ("speed", "cap")], columns=["note"])) == [
+        "b"
+    ]
+
+
+def test_a_mapping_makes_columns_that_are_named_as_keywords(flow):
+    node = flow.custom("SELECT 1 AS n").arithmetic({"id": "n + 1", "label": "n + 2", "description": "n + 3"}, id="x")
+    assert (node.id, node.to_pandas().to_dict("records")) == ("x", [{"n": 1, "id": 2, "label": 3, "description": 4}])
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda flow, text: flow.custom(f"SELECT '{text}'"),
+        lambda flow, text: flow.table("t", id=text),
+        lambda flow, text: flow.table("t").arithmetic({text: "1"}),
+        lambda flow, text: flow.table("t").set(label=text),
+        lambda flow, text: cf.Flow(text),
+        lambda flow, text: flow.to_yaml(f"{text}.yaml"),
+        lambda flow, text: cf.Flow.from_yaml(f"name: {text}\ncte_nodes: []"),
+        lambda flow, text: flow.db.columns(text),
+        lambda flow, text: cf.connect().register(text, pd.DataFrame({"n": [1]})),
+        lambda flow, text: cf.connect(business_schema=text),
+    ],
+)
+def test_a_lone_surrogate_is_refused_in_words_that_can_be_shown(duck, use):
+    assert b"lone surrogate" in str(refusal(use, cf.Flow(db=duck), "a\ud83d")).encode()
+
+
 @pytest.mark.parametrize(
     ("mistake", "words"),
     [
+        (lambda flow: flow["readings"].join(flow.table("t"), on=[("a", "b", "c")]), "a pair of a left and a right"),
+        (lambda flow: flow["readings"].join(flow.table("t"), on=1), "a pair of a left and a right"),
+        (lambda flow: flow["readings"].set(time_window_minutes=np.timedelta64(2, "h")), "not a timedelta64"),
+        (lambda flow: flow["readings"].set(colour="mauve"), "The colours are"),
+        (lambda flow: flow["readings"].set(disabled="no"), "True or False"),
         (lambda flow: flow["raedings"], 'Did you mean "readings"?'),
         (lambda flow: flow.telematics("t", colums=["a"]), 'Did you mean "columns"?'),
         (lambda flow: flow["readings"].join("labels", on="x"), "another node"),
