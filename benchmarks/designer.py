@@ -12,6 +12,7 @@ from tests.support.designer import DesignerPage, eventually
 from tests.support.lab import Lab, Notebook, launch_chromium
 
 SIZES, RUNS, CHAIN = (50, 200, 1000), 3, 20
+MAKERS = ("theirs", "ours")
 
 SETUP = """
 import cteflow_nb as cf, ipycytoscape, ipywidgets, json
@@ -27,7 +28,8 @@ def theirs(text):
     }, directed=True)
     return widget
 db = cf.demo(hours=1)
-cf.Designer()
+cf.Designer  # both libraries are imported before the clock starts
+ipywidgets.IntSlider()
 """
 
 # From running the cell to the end of the first frame that has every node and edge.
@@ -41,7 +43,10 @@ FIRST_PAINT = """async ([source, elements]) => {
     const start = performance.now();
     jupyterapp.commands.execute("notebook:run-cell");
     const graph = () => notebook.activeCell.node.querySelector(".__________cytoscape_container")?._cyreg.cy;
-    while (graph()?.elements().length !== elements) await frame();
+    while (graph()?.elements().length !== elements) {
+        if (performance.now() - start > 40_000) throw new Error(`${source} drew ${graph()?.elements().length} elements`);
+        await frame();
+    }
     await frame();
     return performance.now() - start;
 }"""
@@ -57,6 +62,7 @@ EDIT = """() => {
     const [pen, original] = [CanvasRenderingContext2D.prototype, CanvasRenderingContext2D.prototype.fillText];
     window.edit = new Promise(done => {
         let start;
+        setTimeout(() => done(Number.POSITIVE_INFINITY), 10_000);
         addEventListener("keydown", event => { start = event.timeStamp; }, { capture: true, once: true });
         pen.fillText = function (text, ...rest) {
             original.call(this, text, ...rest);
@@ -80,7 +86,7 @@ def flow_text(size: int) -> str:
 
 
 def first_paint(notebook: Notebook, maker: str, size: int) -> float:
-    notebook.python(run=f"ipywidgets.Widget.close_all(); text = {flow_text(size)!r}")
+    notebook.python(run=f"text = {flow_text(size)!r}")
     edges = size - len(range(0, size, CHAIN))
     return float(notebook.page.evaluate(FIRST_PAINT, [f"{maker}(text)", size + edges]))
 
@@ -108,8 +114,7 @@ def edit(designer: DesignerPage) -> float:
 
 
 def measure(notebook: Notebook, size: int) -> str:
-    runs = [[first_paint(notebook, maker, size) for maker in ("theirs", "ours")] for _ in range(RUNS)]
-    theirs, ours = map(statistics.median, zip(*runs, strict=True))
+    theirs, ours = (statistics.median(first_paint(notebook, maker, size) for _ in range(RUNS)) for maker in MAKERS)
     designer = notebook.designer()
     eventually(lambda: "100 of" in designer.results.get_by_role("status").inner_text(), seconds=60)
     designer.button("Fit").click()
@@ -124,13 +129,14 @@ def measure(notebook: Notebook, size: int) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        lab = Lab(Path(folder))
+        lab = Lab(Path(folder), "--ServerApp.iopub_msg_rate_limit=0")  # which ipycytoscape passes at 1,000 nodes
         try:
             notebook = Notebook(lab, launch_chromium(playwright))
-            notebook.open(SETUP)
-            first_paint(notebook, "theirs", CHAIN)  # so that both have had their scripts loaded once
+            notebook.run(SETUP)
+            ours, theirs = (first_paint(notebook, maker, SIZES[0]) for maker in ("ours", "theirs"))
             print("| Steps | First paint | ipycytoscape | Ratio | Pan frame, fitted | Pan frame, 100% | Edit shown |")
             print("|---" * 7 + "|")
+            print(f"| {SIZES[0]}, first in the page | {ours:.0f} ms | {theirs:.0f} ms | {theirs / ours:.1f} | | | |")
             for size in SIZES:
                 print(measure(notebook, size), flush=True)
         finally:

@@ -3,20 +3,20 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const folder = "../cteflow_nb/designer/static";
+const common = { outdir: folder, bundle: true, minify: true, format: "esm", target: "es2022", write: false };
 const { outputFiles, metafile } = await build({
+  ...common,
   entryPoints: [
-    { in: "src/index.ts", out: "widget" },
+    { in: "src/start.ts", out: "designer" },
     { in: "src/styles/index.css", out: "widget" },
   ],
-  outdir: folder,
-  bundle: true,
-  minify: true,
-  format: "esm",
-  target: "es2022",
   banner: { js: "/*! The notices of the libraries in this file are in LICENSES.txt beside it. */" },
   metafile: true,
-  write: false,
 });
+const define = { BUNDLE: JSON.stringify(outputFiles.find(({ path }) => path.endsWith(".js")).hash) };
+outputFiles.push(
+  ...(await build({ ...common, define, entryPoints: [{ in: "src/index.ts", out: "widget" }] })).outputFiles,
+);
 
 const packages = new Set(
   Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),

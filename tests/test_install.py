@@ -18,7 +18,7 @@ designer.flow.telematics("inputs").join(designer.flow.business("objects"), on="d
 static = Path(cf.__file__).parent / "designer" / "static"
 assert Path.cwd() in static.parents
 assert "cf-designer" in designer.get_state()["_esm"] and "cf-designer" in designer.get_state()["_css"]
-assert "cytoscape" in (static / "LICENSES.txt").read_text()
+assert all("cytoscape" in (static / name).read_text() for name in ("LICENSES.txt", "designer.js"))
 print(cf.load("job.yaml", cf.demo()).to_csv("job.csv"))
 """
 

@@ -19,10 +19,11 @@ from cteflow_nb.engines import Database, jobs
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow import Flow, homes
 from cteflow_nb.formats.files import PathLike
-from cteflow_nb.views import cards
+from cteflow_nb.views import cards, outline
 from cteflow_nb.views.cards import Json
 
 _STATIC = Path(__file__).parent / "static"
+_BUNDLE = (_STATIC / "designer.js").read_bytes()  # now, so that an upgrade cannot part it from the running code
 
 
 def _well_formed(message: Json) -> Any:
@@ -90,6 +91,7 @@ class Designer(anywidget.AnyWidget):
             "join": functools.partial(mirror.join, view, send=self.send),
             "here": functools.partial(mirror.hear, view),
             "leave": leave,
+            "bundle": lambda download: self.send({"download": download}, [_BUNDLE]),
             "cancel": functools.partial(self._queries.cancel, view),
         }
         name = f"do_{command}"
@@ -111,7 +113,7 @@ class Designer(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         bundle = super()._repr_mimebundle_(**kwargs)
         if bundle:
-            bundle[0].update({"text/plain": repr(self), "text/html": self._flow._repr_html_()})
+            bundle[0].update({"text/plain": repr(self), "text/html": outline.as_fallback(self._flow._state.document)})
         return bundle
 
     def __repr__(self) -> str:

@@ -1,42 +1,25 @@
+// Every widget carries its script, so this one is small: it asks the kernel for the designer's, once a page.
+
 import type { AnyModel, RenderProps } from "@anywidget/types";
-import { App } from "./app";
 import { fill, h } from "./dom";
-import { watchHealth, whoIsThis } from "./host";
 import { Kernel } from "./kernel";
-import { Store } from "./store";
-import type { Failure, Snapshot } from "./types";
+import type { Failure } from "./types";
 
-const HEARTBEAT_MS = 10_000;
+type Bundle = typeof import("./start");
 
-async function start(root: HTMLElement, model: AnyModel, kernel: Kernel, signal: AbortSignal): Promise<void> {
-  let store: Store | undefined;
-  watchHealth(
-    model,
-    (health) => {
-      if (health === "gone") kernel.abandon();
-      store?.setHealth(health);
-    },
-    signal,
-  );
-  const person = await whoIsThis(model);
-  if (signal.aborted) return;
-  const snapshot = await kernel.request<Snapshot>("join", { person });
-  if (signal.aborted) return;
-  store = new Store(kernel, person, snapshot);
-  new App(root, store, snapshot.viewport, signal);
+/** A hash of the bundle, since notebooks in one page may have different releases. */
+declare const BUNDLE: string;
 
-  const beat = () => store.status.people.length > 1 && store.health === "well" && kernel.tell("here", { person });
-  const heartbeat = setInterval(beat, HEARTBEAT_MS);
-  const leave = () => {
-    store.flush();
-    kernel.tell("leave");
-  };
-  window.addEventListener("pagehide", leave, { signal });
-  window.addEventListener("pageshow", ({ persisted }) => persisted && store.setHealth(store.health), { signal });
-  signal.addEventListener("abort", () => {
-    clearInterval(heartbeat);
-    store.flush();
-  });
+async function open(root: HTMLElement, model: AnyModel, kernel: Kernel, signal: AbortSignal): Promise<void> {
+  const [page, key] = [globalThis as unknown as Record<symbol, Bundle | undefined>, Symbol.for(`cteflow-nb ${BUNDLE}`)];
+  let bundle = page[key];
+  if (!bundle) {
+    const url = URL.createObjectURL(new Blob(await kernel.file("bundle", {}), { type: "text/javascript" }));
+    bundle = (await import(url)) as Bundle;
+    page[key] = bundle;
+    URL.revokeObjectURL(url);
+  }
+  if (!signal.aborted) await bundle.start(root, model, kernel, signal);
 }
 
 function render({ model, el }: RenderProps): () => void {
@@ -48,7 +31,7 @@ function render({ model, el }: RenderProps): () => void {
   );
   el.append(root);
   const [kernel, life] = [new Kernel(model), new AbortController()];
-  start(root, model, kernel, life.signal).catch((failure: Failure) => {
+  open(root, model, kernel, life.signal).catch((failure: Failure) => {
     fill(root, h("p", { class: "cf-empty", role: "alert" }, `The flow could not be opened. ${failure.message}`));
     if (failure instanceof Error) throw failure;
   });

@@ -25,7 +25,7 @@ def launch_chromium(playwright):
 
 
 class Lab:
-    def __init__(self, folder):
+    def __init__(self, folder, *flags):
         self.folder, self.port, self.token = folder, free_port(), secrets.token_hex(16)
         self.root = folder / "work"
         self.root.mkdir()
@@ -46,7 +46,7 @@ class Lab:
         (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
         with (folder / "lab.log").open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"]
+                [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", *flags]
                 + [f"--{name}={value}" for name, value in options.items()],
                 env=os.environ | {name: str(folder / name) for name in places},
                 stdout=log,
@@ -92,6 +92,10 @@ class Notebook:
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or ""))
 
     def open(self, *cells, app="lab"):
+        self.run(*cells, app=app)
+        return self.designer()
+
+    def run(self, *cells, app="lab"):
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in cells])
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(notebook, self.folder / "test.ipynb")
@@ -102,7 +106,6 @@ class Notebook:
             self.lab.folder / f"JUPYTER_RUNTIME_DIR/kernel-{self._session()['kernel']['id']}.json"
         )
         self.client.start_channels()
-        return self.designer()
 
     def visit(self, page, app="lab"):
         place = f"lab/workspaces/{uuid.uuid4().hex}/tree" if app == "lab" else "notebooks"

@@ -1,4 +1,4 @@
-import cytoscape, { type Core } from "cytoscape";
+import cytoscape, { type Core, type EdgeCollection } from "cytoscape";
 import { h, iconButton } from "../dom";
 import { ICONS } from "../icons";
 import { recall, remember } from "../preferences";
@@ -44,6 +44,7 @@ export class Canvas {
   private readonly minimap: Minimap;
   /** With null, it shows whenever part of the flow is out of view. */
   private wantsMinimap = recall<boolean | null>("minimap", null);
+  private chosen: EdgeCollection;
   private marks: Marks = {};
   private drafts: Draft[] = [];
   private version = -1;
@@ -78,6 +79,10 @@ export class Canvas {
     this.minimap = new Minimap(this.camera);
     this.element.append(this.minimap.element);
     this.cy.on("render", () => this.paint());
+    this.chosen = this.cy.edges(":selected");
+    this.cy.on("select unselect remove", "edge", ({ type, target }) => {
+      this.chosen = type === "select" ? this.chosen.union(target) : this.chosen.difference(target);
+    });
 
     const sizes = new ResizeObserver(() => {
       if (!this.stage.clientWidth || !this.stage.clientHeight) return; // a cell can start hidden
@@ -104,7 +109,7 @@ export class Canvas {
   }
 
   get selectedWires(): Wire[] {
-    const ids = new Set(this.cy.edges(":selected").map((edge) => edge.id()));
+    const ids = new Set(this.chosen.map((edge) => edge.id()));
     return ids.size ? this.scene.wires.filter((wire) => ids.has(wire.id)) : [];
   }
 
@@ -241,7 +246,7 @@ export class Canvas {
       this.element.style.cssText = `background-size:${size}px ${size}px;background-position:${pan.x - shift}px ${pan.y - shift}px`;
     this.minimap.element.hidden = !scene.items.size || !(this.wantsMinimap ?? !camera.showsAll(scene.bounds));
     if (this.hasMinimap) this.minimap.paint(scene, look);
-    const edges = cy.edges(":selected");
+    const edges = this.chosen;
     const middle = edges.length === 1 && this.store.editable ? edges.first().renderedMidpoint() : null;
     this.cutter.hidden = !middle;
     if (middle) Object.assign(this.cutter.style, { left: `${middle.x}px`, top: `${middle.y}px` });

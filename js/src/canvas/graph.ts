@@ -2,7 +2,7 @@
 
 import type { Core, ElementDefinition, StylesheetJson } from "cytoscape";
 import type { Key } from "../selection";
-import { centre, WIDTH } from "./geometry";
+import { centre, HEIGHT, WIDTH } from "./geometry";
 import { type Item, isBackdrop, type Scene, type Wire } from "./scene";
 import type { Theme } from "./theme";
 
@@ -22,14 +22,16 @@ export function stylesheet(theme: Theme): StylesheetJson {
       selector: "node",
       style: {
         shape: "rectangle",
-        width: "data(w)",
-        height: "data(h)",
-        "z-index": "data(layer)",
+        width: WIDTH,
+        height: HEIGHT,
+        "z-index": 2,
         "background-opacity": 0,
         "overlay-opacity": 0,
         "box-selection": "overlap",
       },
     },
+    // What is taken from an element's data is slow to apply, so cards and straight edges have none.
+    { selector: "node[layer < 2]", style: { width: "data(w)", height: "data(h)", "z-index": "data(layer)" } },
     { selector: "node[layer = 0]", style: { "box-selection": "contain" } },
     {
       selector: "edge",
@@ -40,9 +42,16 @@ export function stylesheet(theme: Theme): StylesheetJson {
         "arrow-scale": 0.9,
         "overlay-opacity": 0,
         "box-selection": "none",
+        "curve-style": "straight",
+        "source-endpoint": `${WIDTH / 2}px 0px`,
+        "target-endpoint": `${-WIDTH / 2 - 4}px 0px`,
+      },
+    },
+    {
+      selector: "edge[?bent]",
+      style: {
         "curve-style": "unbundled-bezier",
         "edge-distances": "endpoints",
-        "source-endpoint": `${WIDTH / 2}px 0px`,
         "target-endpoint": "data(port)",
         "control-point-weights": "data(weights)",
         "control-point-distances": "data(distances)",
@@ -65,6 +74,7 @@ function ofWire({ id, source, target, from, to, controls, cycle, idle }: Wire): 
   const [dx, dy, middle] = [to.x - from.x, to.y - from.y, centre(target.box)];
   const length = Math.hypot(dx, dy) || 1;
   const bends = {
+    bent: to.y !== middle.y || controls.some(({ y }) => y !== to.y),
     port: `${to.x - middle.x}px ${to.y - middle.y}px`,
     weights: controls.map(({ x, y }) => ((x - from.x) * dx + (y - from.y) * dy) / length ** 2),
     distances: controls.map(({ x, y }) => ((y - from.y) * dx - (x - from.x) * dy) / length),

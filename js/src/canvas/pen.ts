@@ -41,6 +41,11 @@ export class CanvasPen implements Pen {
   }
 
   rect({ x, y, w, h }: Box, radius: number, ink: Ink): void {
+    if (!radius && ink.fill && !ink.stroke && !ink.alpha) {
+      this.context.fillStyle = ink.fill; // a thousand tiles a frame come this way
+      this.context.fillRect(x, y, w, h);
+      return;
+    }
     const path = new Path2D();
     path.roundRect(x, y, w, h, radius);
     this.draw(path, ink);

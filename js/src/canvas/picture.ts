@@ -11,6 +11,8 @@ import { type Item, isBackdrop, type Wire } from "./scene";
 
 type Curve = Pick<Wire, "from" | "controls" | "to">;
 
+const farPaths = new WeakMap<Wire, string>();
+
 function paintItem(pen: Pen, item: Item, look: Look): void {
   if (item.kind === "card") paintCard(pen, item, look);
   else if (item.kind === "container") paintContainer(pen, item, look);
@@ -28,6 +30,7 @@ export function paintSolids(pen: Pen, items: Item[], look: Look): void {
 
 function pathOf({ from, controls, to }: Curve): string {
   const at = ({ x, y }: Point) => `${+x.toFixed(1)} ${+y.toFixed(1)}`;
+  if (controls.every(({ y }) => y === from.y && y === to.y)) return `M${at(from)}L${at(to)}`;
   const curves = pieces(from, controls, to).map(([, control, end]) => `Q${at(control)} ${at(end)}`);
   return `M${at(from)}${curves.join("")}`;
 }
@@ -38,7 +41,9 @@ export function paintCurve(pen: Pen, curve: Curve, ink: Ink): void {
 
 /** Far out, cytoscape's edges are too thin to be seen. */
 export function paintFarWires(pen: Pen, wires: Wire[], look: Look): void {
-  pen.path(wires.map(pathOf).join(""), { stroke: look.theme.edge, width: steady(1, look) });
+  for (const wire of wires) if (!farPaths.has(wire)) farPaths.set(wire, pathOf(wire));
+  // A line of under a pixel is drawn many times faster.
+  pen.path(wires.map((wire) => farPaths.get(wire)).join(""), { stroke: look.theme.edge, width: steady(0.9, look) });
 }
 
 /** As cytoscape draws it on the screen. */

@@ -1,0 +1,41 @@
+import type { AnyModel } from "@anywidget/types";
+import { App } from "./app";
+import { watchHealth, whoIsThis } from "./host";
+import type { Kernel } from "./kernel";
+import { Store } from "./store";
+import type { Person, Snapshot } from "./types";
+
+const HEARTBEAT_MS = 10_000;
+let me: Promise<Person> | undefined;
+
+export async function start(root: HTMLElement, model: AnyModel, kernel: Kernel, signal: AbortSignal): Promise<void> {
+  let store: Store | undefined;
+  watchHealth(
+    model,
+    (health) => {
+      if (health === "gone") kernel.abandon();
+      store?.setHealth(health);
+    },
+    signal,
+  );
+  me ??= whoIsThis(model);
+  const person = await me;
+  if (signal.aborted) return;
+  const snapshot = await kernel.request<Snapshot>("join", { person });
+  if (signal.aborted) return;
+  store = new Store(kernel, person, snapshot);
+  new App(root, store, snapshot.viewport, signal);
+
+  const beat = () => store.status.people.length > 1 && store.health === "well" && kernel.tell("here", { person });
+  const heartbeat = setInterval(beat, HEARTBEAT_MS);
+  const leave = () => {
+    store.flush();
+    kernel.tell("leave");
+  };
+  window.addEventListener("pagehide", leave, { signal });
+  window.addEventListener("pageshow", ({ persisted }) => persisted && store.setHealth(store.health), { signal });
+  signal.addEventListener("abort", () => {
+    clearInterval(heartbeat);
+    store.flush();
+  });
+}
