@@ -129,7 +129,7 @@ def measure(notebook: Notebook, size: int) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        lab = Lab(Path(folder), "--ServerApp.iopub_msg_rate_limit=0")  # which ipycytoscape passes at 1,000 nodes
+        lab = Lab(Path(folder), "--ZMQChannelsWebsocketConnection.limit_rate=False")  # ipycytoscape passes the limit
         try:
             notebook = Notebook(lab, launch_chromium(playwright))
             notebook.run(SETUP)

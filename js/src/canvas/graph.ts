@@ -82,6 +82,13 @@ function ofWire({ id, source, target, from, to, controls, cycle, idle }: Wire): 
   return { group: "edges", data: { id, source: source.key, target: target.key, cycle, idle, ...bends } };
 }
 
+/** All that an element is made from. */
+function signature(thing: Item | Wire): string {
+  if ("key" in thing) return `${Object.values(thing.grip)} ${isBackdrop(thing)}`;
+  const { from, controls, to, target, cycle, idle } = thing;
+  return `${[from, ...controls, to].map(({ x, y }) => `${x} ${y}`)} ${target.box.y} ${cycle} ${idle}`;
+}
+
 /** Keeps cytoscape's elements as a scene has them, and touches only those that differ. */
 export class Graph {
   /** True while it changes the selection itself, when cytoscape's events are no news. */
@@ -94,14 +101,15 @@ export class Graph {
     const { cy } = this;
     const [wanted, fresh] = [new Map<string, string>(), [] as ElementDefinition[]];
     cy.batch(() => {
-      for (const element of [...[...scene.items.values()].map(ofItem), ...scene.wires.map(ofWire)]) {
-        const [{ id = "", source: _, target: __, ...data }, text] = [element.data, JSON.stringify(element)];
+      for (const thing of [...scene.items.values(), ...scene.wires]) {
+        const [id, text] = ["key" in thing ? thing.key : thing.id, signature(thing)];
         wanted.set(id, text);
+        if (this.shown.get(id) === text) continue;
+        const element = "key" in thing ? ofItem(thing) : ofWire(thing);
+        const { id: _, source: __, target: ___, ...data } = element.data;
         if (!this.shown.has(id)) fresh.push(element);
-        else if (this.shown.get(id) !== text) {
-          const old = cy.$id(id).data(data);
-          if (element.position) old.position(element.position);
-        }
+        else if (element.position) cy.$id(id).data(data).position(element.position);
+        else cy.$id(id).data(data);
       }
       if (this.shown.size + fresh.length > wanted.size) cy.filter((element) => !wanted.has(element.id())).remove();
       if (fresh.length) cy.add(fresh);
