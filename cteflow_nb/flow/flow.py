@@ -2,21 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any
 
-import pandas as pd
-
-from cteflow_nb.compiler import retype, rewire
-from cteflow_nb.compiler.analysis import Analysis
+from cteflow_nb.compiler import rewire
 from cteflow_nb.engines import Database
-from cteflow_nb.engines.csv import write_csv
-from cteflow_nb.engines.jobs import interruptibly
-from cteflow_nb.engines.rows import Rows
 from cteflow_nb.errors import FlowError, Problem, listing, nearest, warn
-from cteflow_nb.flow import calls, execution
+from cteflow_nb.flow import calls
+from cteflow_nb.flow.base import NodeRef
+from cteflow_nb.flow.converting import Converting
+from cteflow_nb.flow.fetching import Fetching
 from cteflow_nb.flow.handle import Handle
 from cteflow_nb.flow.state import State
-from cteflow_nb.formats import files, yaml_read, yaml_write
+from cteflow_nb.formats import files
 from cteflow_nb.formats.files import PathLike
 from cteflow_nb.graph import edits
 from cteflow_nb.graph.document import Document
@@ -25,11 +22,8 @@ from cteflow_nb.sql.dialects import DIALECTS
 from cteflow_nb.views import outline
 from cteflow_nb.views.query import Query
 
-T = TypeVar("T")
-NodeRef = Handle | str
 
-
-class Flow:
+class Flow(Fetching, Converting):
     """A graph of SQL steps. Start it with `telematics`, `business`, `table` or `custom`, and go on from the handle.
 
     Queries run in `timezone`. `dialect` is the one in which the flow's SQL is written: "postgres" or "duckdb".
@@ -51,27 +45,6 @@ class Flow:
         name, description = calls.text("name", name), calls.text("description", description)
         self._state = State(Document(name, description, timezone=times.zone(str(timezone)), dialect=dialect))
         self.db = db
-
-    @classmethod
-    def from_yaml(cls, text: str, db: Database | None = None) -> Self:
-        """Read a flow from the text of a version 2 or version 1 file."""
-        return cls._from(yaml_read.read(calls.text("the YAML", text)), db)
-
-    @classmethod
-    def _from(cls, reading: yaml_read.Reading, db: Database | None) -> Self:
-        flow = cls(db=db)
-        flow._state.document, flow._state.notices = reading.document, list(reading.warnings)
-        for message in reading.warnings:
-            warn(message)
-        return flow
-
-    @property
-    def db(self) -> Database | None:
-        return self._state.db
-
-    @db.setter
-    def db(self, db: Database | None) -> None:
-        self._state.connect(db)
 
     @property
     def name(self) -> str:
@@ -155,58 +128,6 @@ class Flow:
         for message in filter(None, (unreachable, *analysis.problems())):
             warn(message)
         return Query(sql, dialect or analysis.runs_in.name)
-
-    def preview(self, node: NodeRef | None = None, limit: int = 100, *, decimals: bool = False) -> pd.DataFrame:
-        """The first rows of a node. With `decimals`, `numeric` columns hold exact Decimals in place of floats."""
-        if isinstance(limit, bool) or type(limit := calls.plain(limit)) is not int or not 0 <= limit < 2**63:
-            raise FlowError(f"limit must be a whole number, 0 or more, not {limit!r}. For all rows, use to_pandas().")
-        if self.db is None:
-            warn("the flow has no connection, so nothing was run. Give it one: flow.db = cf.connect(…) or cf.demo().")
-            return pd.DataFrame()
-        return self._run(node, Rows.joined, limit).frame(self.timezone, decimals=decimals)
-
-    def to_pandas(self, node: NodeRef | None = None, *, decimals: bool = False) -> pd.DataFrame:
-        """All the rows of a node."""
-        return self._run(node, Rows.joined).frame(self.timezone, decimals=decimals)
-
-    def to_csv(self, path: PathLike, node: NodeRef | None = None, *, raw: bool = False) -> int:
-        """Stream all the rows of a node to a file, and return their number.
-
-        Text that a spreadsheet would run as a formula gets a `'` before it, unless `raw`.
-        """
-        with files.replacing(files.resolved(path)) as file:
-            return self._run(node, lambda batches: write_csv(file, batches, raw=raw))
-
-    def to_yaml(self, path: PathLike | None = None, portable: bool = False) -> str:
-        """The flow as version 2 YAML, also saved to `path` if given. `portable` uses only Navixy's node types."""
-        text = yaml_write.write(self._portable() if portable else self._state.document)
-        if path is not None and (notice := self._state.file(files.resolved(path)).save(text)):
-            warn(notice)
-        return text
-
-    def _portable(self) -> Document:
-        document = retype.without_disabled(self._state.document)
-        analysis = interruptibly(lambda job: execution.analyse_anyhow(document, self.db, job))[0]
-        if self.timezone != "UTC":
-            warn(f"Navixy's format has no time zone for a flow. Run the file in {self.timezone} to get the same rows.")
-        return yaml_write.lowered(analysis, self.db._frames() if self.db else frozenset())
-
-    def _id(self, node: NodeRef | None) -> str:
-        document = self._state.document
-        if isinstance(node, Handle) and node.flow is not self:
-            raise FlowError(f"{node.id} is a node of another flow.")
-        return document.result() if node is None else document.node(node.id if isinstance(node, Handle) else node).id
-
-    def _analysis(self, target: str | None = None) -> tuple[Analysis, FlowError | None]:
-        document = self._state.document
-        return interruptibly(lambda job: execution.analyse_anyhow(document, self.db, job, target))
-
-    def _run(self, node: NodeRef | None, consume: Callable[[Iterator[Rows]], T], limit: int | None = None) -> T:
-        document, target = self._state.document, self._id(node)
-        outcome = interruptibly(lambda job: execution.run(document, self.db, job, target, consume, limit))
-        for problem in outcome.warnings:
-            warn(problem)
-        return outcome.value
 
     def __getattr__(self, name: str) -> Callable[..., Handle]:
         if step := calls.methods(on_node=False).get(name):

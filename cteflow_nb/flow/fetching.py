@@ -1,0 +1,34 @@
+"""A node's rows, as a frame or a file."""
+
+import pandas as pd
+
+from cteflow_nb.engines.csv import write_csv
+from cteflow_nb.engines.rows import Rows
+from cteflow_nb.errors import FlowError, warn
+from cteflow_nb.flow import calls
+from cteflow_nb.flow.base import FlowBase, NodeRef
+from cteflow_nb.formats import files
+from cteflow_nb.formats.files import PathLike
+
+
+class Fetching(FlowBase):
+    def preview(self, node: NodeRef | None = None, limit: int = 100, *, decimals: bool = False) -> pd.DataFrame:
+        """The first rows of a node. With `decimals`, `numeric` columns hold exact Decimals in place of floats."""
+        if isinstance(limit, bool) or type(limit := calls.plain(limit)) is not int or not 0 <= limit < 2**63:
+            raise FlowError(f"limit must be a whole number, 0 or more, not {limit!r}. For all rows, use to_pandas().")
+        if self.db is None:
+            warn("the flow has no connection, so nothing was run. Give it one: flow.db = cf.connect(…) or cf.demo().")
+            return pd.DataFrame()
+        return self._run(node, Rows.joined, limit).frame(self._state.document.timezone, decimals=decimals)
+
+    def to_pandas(self, node: NodeRef | None = None, *, decimals: bool = False) -> pd.DataFrame:
+        """All the rows of a node."""
+        return self._run(node, Rows.joined).frame(self._state.document.timezone, decimals=decimals)
+
+    def to_csv(self, path: PathLike, node: NodeRef | None = None, *, raw: bool = False) -> int:
+        """Stream all the rows of a node to a file, and return their number.
+
+        Text that a spreadsheet would run as a formula gets a `'` before it, unless `raw`.
+        """
+        with files.replacing(files.resolved(path)) as file:
+            return self._run(node, lambda batches: write_csv(file, batches, raw=raw))
