@@ -9,6 +9,7 @@ import pytest
 import cteflow_nb as cf
 
 ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
@@ -17,9 +18,7 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("nodes", "api", "connections", "designer"))]
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in (ROOT / page).read_text(encoding="utf-8")])
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     db = cf.demo()

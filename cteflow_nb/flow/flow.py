@@ -9,10 +9,12 @@ from cteflow_nb.engines import Database
 from cteflow_nb.errors import FlowError, Problem, listing, nearest, warn
 from cteflow_nb.flow import calls
 from cteflow_nb.flow.base import NodeRef
+from cteflow_nb.flow.columns import Tracing
 from cteflow_nb.flow.converting import Converting
 from cteflow_nb.flow.fetching import Fetching
 from cteflow_nb.flow.handle import Handle
 from cteflow_nb.flow.state import State
+from cteflow_nb.flow.variables import Varying
 from cteflow_nb.formats import files
 from cteflow_nb.formats.files import PathLike
 from cteflow_nb.graph import edits
@@ -23,7 +25,7 @@ from cteflow_nb.views import outline
 from cteflow_nb.views.query import Query
 
 
-class Flow(Fetching, Converting):
+class Flow(Fetching, Converting, Tracing, Varying):
     """A graph of SQL steps. Start it with `telematics`, `business`, `table` or `custom`, and go on from the handle.
 
     Queries run in `timezone`. `dialect` is the one in which the flow's SQL is written: "postgres" or "duckdb".
