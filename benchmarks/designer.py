@@ -44,7 +44,7 @@ FIRST_PAINT = """async ([source, elements]) => {
     jupyterapp.commands.execute("notebook:run-cell");
     const graph = () => notebook.activeCell.node.querySelector(".__________cytoscape_container")?._cyreg.cy;
     while (graph()?.elements().length !== elements) {
-        if (performance.now() - start > 40_000) throw new Error(`${source} drew ${graph()?.elements().length} elements`);
+        if (performance.now() - start > 40_000) throw new Error(`${source} did not draw its graph`);
         await frame();
     }
     await frame();

@@ -18,8 +18,20 @@ class Keeping(Commands):
     def do_refresh(self) -> None:
         self._mirror.refresh()
 
+    def do_count(self, node: str | None = None) -> None:
+        self._mirror.flush()
+        self._mirror.counting.start(exact=True, only=node)
+        self._mirror()
+
+    def do_stop_counting(self) -> None:
+        self._mirror.counting.stop()
+        self._mirror()
+
     def do_columns(self, node: str) -> list[Json]:
         return cards.shapes(self._state.document, self._mirror.checking.compiled, node)
+
+    def do_keys(self, node: str) -> list[tuple[str, str]]:
+        return cards.likely_keys(self._state.document.node(node), self._mirror.checking.compiled)
 
     def do_order(self) -> Sequence[str]:
         return order.in_order(self._state.document)

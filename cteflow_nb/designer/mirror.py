@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from cteflow_nb.designer.checking import Checking
+from cteflow_nb.designer.counting import Counting
 from cteflow_nb.designer.presence import Presence
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow.state import State
@@ -22,13 +23,11 @@ class Mirror:
     """A flow has one while it has a view, however many designers show it. Call it with the flow's lock held."""
 
     def __init__(self, state: State) -> None:
-        self.checking = Checking(state, self)
+        self.checking, self.counting = Checking(state, self._checked), Counting(state, self)
         self._state, self._presence, self._cards = state, Presence(), cards.Cards()
         self._views: dict[str, Send] = {}
         self._sent: dict[str, Mapping[str, Json]] = {"cards": {}, "containers": {}, "annotations": {}, "sizes": {}}
         self._status_sent: Json = {}
-        self._stamps: dict[str, int] = {}
-        self._sizes: dict[str, tuple[int, Json]] = {}
         self._epoch, self._checked_epoch, self._db = 0, -1, state.db
         self._number, self._last = 0, 0.0
         self._timer: threading.Timer | None = None
@@ -64,6 +63,7 @@ class Mirror:
         elif self in self._state.observers:
             self._state.observers.remove(self)
             self.checking.stop()
+            self.counting.stop()
 
     def refresh(self) -> None:
         """Ask the database again, and mark every preview and count as out of date."""
@@ -73,14 +73,8 @@ class Mirror:
     def sizer(self, node_id: str) -> Callable[[int, int], None]:
         """A function to which to give the numbers of rows and columns that the node has as it is now."""
         self.flush()
-        stamp = self._stamps.get(node_id, 0)
-
-        def measured(rows: int, columns: int) -> None:
-            with self._state.lock:
-                self._sizes[node_id] = stamp, {"id": node_id, "rows": rows, "columns": columns, "at": time.time()}
-                self._publish()
-
-        return measured
+        stamp = self.counting.stamps.get(node_id, 0)
+        return lambda rows, columns: self.counting.record(node_id, stamp, rows=rows, columns=columns, estimated=False)
 
     def __call__(self) -> None:
         """The flow has changed."""
@@ -110,7 +104,7 @@ class Mirror:
             "cards": self._cards.of(document, self.checking.compiled),
             "containers": cards.containers(document),
             "annotations": cards.annotations(document),
-            "sizes": {node_id: size for node_id, (_, size) in self._sizes.items()},
+            "sizes": self.counting.sizes(),
         }
         update = {kind: _difference(self._sent[kind], items) for kind, items in current.items()}
         update["sizes"]["removed"] = []  # a page sees for itself which are out of date, so no message lists them all
@@ -125,10 +119,15 @@ class Mirror:
         if self._db is not self._state.db:
             self._epoch, self._db, self.checking.unreachable = self._epoch + 1, self._state.db, None
         stamps = cards.stamps(document, self._epoch)
-        if (stamps, self._epoch) != (self._stamps, self._checked_epoch):
-            self._stamps, self._checked_epoch = stamps, self._epoch
+        if (stamps, self._epoch) != (self.counting.stamps, self._checked_epoch):
+            self._checked_epoch = self._epoch
+            self.counting.renew(stamps)
             self.checking.start()
-        self._sizes = {node_id: size for node_id, size in self._sizes.items() if size[0] == stamps.get(node_id)}
+
+    def _checked(self) -> None:
+        if not self.checking.unreachable:
+            self.counting.start(exact=False)
+        self()
 
     def _status(self) -> Json:
         state, document = self._state, self._state.document
@@ -145,6 +144,8 @@ class Mirror:
             "redo": future[-1].title if future else None,
             "revision": past[-1].number if past else 0,
             "checking": self.checking.running,
+            "counting": self.counting.mode,
+            "variables": [],
             "checks": self.checking.finished,
             "file": state.home and state.home.path.name,
             "suggestedPath": str(origin) if origin and not state.home else None,

@@ -1,7 +1,6 @@
 """The commands of the page that wait for a database. Each runs in a thread, and cancels its view's last of its kind."""
 
 import codecs
-import contextlib
 import io
 import threading
 from collections.abc import Callable, Iterator
@@ -12,28 +11,26 @@ import pandas as pd
 from cteflow_nb import engines
 from cteflow_nb.compiler import retype
 from cteflow_nb.designer.commands import Commands
-from cteflow_nb.engines.base import Unavailable
+from cteflow_nb.designer.stills import Stills
 from cteflow_nb.engines.csv import write_csv
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow import Flow, execution
 from cteflow_nb.graph import layout
-from cteflow_nb.graph.document import Document
 from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
 
 PREVIEW_ROWS = 100
-QUICK_COUNT_SECONDS = 2
 MAX_DOWNLOAD = 200_000_000
 _CHUNK = 4_000_000
 
 
 class Queries(Commands):
-    def __init__(self, flow: Flow, send: Callable[[Json, list[bytes]], None]) -> None:
+    def __init__(self, flow: Flow, send: Callable[[Json, list[bytes]], None], stills: Stills) -> None:
         super().__init__(flow)
         self.result: pd.DataFrame | None = None
-        self._send = send
+        self._send, self._stills = send, stills
         self._running: WeakValueDictionary[tuple[str, str], Job] = WeakValueDictionary()
         self._newest_preview: Job | None = None
         self._lock = threading.Lock()
@@ -55,28 +52,21 @@ class Queries(Commands):
             if view in (None, owner):
                 job.cancel()
 
-    def _measuring(self, node: str) -> tuple[Document, Callable[[int, int], None]]:
+    def do_preview(self, job: Job, node: str, failing: bool = False) -> Json:
         with self._state.lock:
-            return self._state.document, self._mirror.sizer(node)
-
-    def do_preview(self, job: Job, node: str) -> Json:
-        document, measured = self._measuring(node)
-        outcome = execution.run(document, self._state.db, job, node, Rows.joined, PREVIEW_ROWS)
+            document, measured = self._state.document, self._mirror.sizer(node)
+        shown = execution.failing(document, node) if failing else document
+        outcome = execution.run(shown, self._state.db, job, node, Rows.joined, PREVIEW_ROWS)
         rows, frame = outcome.value, outcome.value.frame(document.timezone)
         with self._lock:
             job.check()
             self.result = frame if job is self._newest_preview else self.result
-        if rows.count < PREVIEW_ROWS:
+        if not failing:
+            self._stills.saw(document, node, rows)
+        if not failing and rows.count < PREVIEW_ROWS:
             measured(rows.count, len(rows.columns))
-        shown = {"columns": cards.columns(rows.columns), "rows": cards.cells(rows.cells())}
-        return {**shown, "sql": outcome.sql, "seconds": outcome.seconds, "limited": rows.count == PREVIEW_ROWS}
-
-    def do_count(self, job: Job, node: str, quick: bool) -> None:
-        """A quick count gives up in silence where it would take long."""
-        (document, measured), db = self._measuring(node), self._state.db
-        with contextlib.suppress(Unavailable) if quick else contextlib.nullcontext():
-            if db:
-                measured(*execution.size(document, db, job, node, QUICK_COUNT_SECONDS if quick else None))
+        table = {"columns": cards.columns(rows.columns), "rows": cards.cells(rows.cells())}
+        return {**table, "sql": outcome.sql, "seconds": outcome.seconds, "limited": rows.count == PREVIEW_ROWS}
 
     def do_convert(self, job: Job, node: str, type: str) -> list[str]:
         """Returns the names of what was dropped."""
@@ -92,7 +82,7 @@ class Queries(Commands):
     def do_sql(self, job: Job, node: str) -> str:
         return execution.analyse_anyhow(self._state.document, self._state.db, job, node)[0].query(node)
 
-    def do_csv(self, job: Job, node: str, download: str) -> int:
+    def do_rows(self, job: Job, node: str, format: str, download: str) -> int:
         file = io.BytesIO()
         file.write(codecs.BOM_UTF8)  # without it Excel misreads accents
 

@@ -9,17 +9,20 @@ from typing import Any
 
 import anywidget
 import pandas as pd
+from IPython.display import display
 
 from cteflow_nb.designer.arranging import Arranging
 from cteflow_nb.designer.edits import Edits
+from cteflow_nb.designer.inquiries import Inquiries
 from cteflow_nb.designer.keeping import Keeping
 from cteflow_nb.designer.mirror import Mirror
 from cteflow_nb.designer.queries import Queries
+from cteflow_nb.designer.stills import Stills
 from cteflow_nb.engines import Database, jobs
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow import Flow, homes
 from cteflow_nb.formats.files import PathLike
-from cteflow_nb.views import cards, outline
+from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
 
 _STATIC = Path(__file__).parent / "static"
@@ -48,7 +51,9 @@ class Designer(anywidget.AnyWidget):
             self._flow.db = db
         super().__init__()
         self._commands = [commands(self._flow) for commands in (Edits, Arranging, Keeping)]
-        self._queries = Queries(self._flow, self.send)
+        self._stills = Stills(self._flow._state)
+        self._queries = Queries(self._flow, self.send, self._stills)
+        self._threaded = [self._queries, Inquiries(self._flow)]
         # The flow goes by messages and is never widget state, which a notebook may save and so would go stale.
         self.on_msg(self._receive)
 
@@ -65,6 +70,7 @@ class Designer(anywidget.AnyWidget):
             with self._flow._state.lock:
                 Mirror.of(self._flow._state).leave(lambda _, send: send == self.send)
             self._queries.close()
+            self._stills.close()
             self.layout.close()  # it has a comm of its own
         super().close()
 
@@ -73,7 +79,7 @@ class Designer(anywidget.AnyWidget):
         request, view, command, arguments = (message[key] for key in ("request", "view", "command", "arguments"))
         if buffers:
             arguments["content"] = bytes(buffers[0])
-        if query := getattr(self._queries, f"do_{command}", None):
+        if query := next(filter(None, (getattr(some, f"do_{command}", None) for some in self._threaded)), None):
             job = self._queries.begin(view, command)
             jobs.start(lambda _: self._answer(request, lambda: query(job, **arguments)), job)
         else:
@@ -88,7 +94,7 @@ class Designer(anywidget.AnyWidget):
             mirror.leave(lambda other, _: other == view)
 
         own: dict[str, Callable[..., Any]] = {
-            "join": functools.partial(mirror.join, view, send=self.send),
+            "join": lambda person: {**mirror.join(view, person, self.send), "still": self._stills.name},
             "here": functools.partial(mirror.hear, view),
             "leave": leave,
             "bundle": lambda download: self.send({"download": download}, [_BUNDLE]),
@@ -111,9 +117,18 @@ class Designer(anywidget.AnyWidget):
         self.send({"request": request, **answer})
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        return self._bundle(self._stills.first(), **kwargs)
+
+    def _ipython_display_(self) -> None:
+        """Two outputs: the canvas, and what stands for it where there is no kernel."""
+        data, metadata = self._bundle("<div></div>")
+        display(data, metadata=metadata, raw=True)
+        self._stills.show()
+
+    def _bundle(self, html: str, **kwargs: Any) -> Any:
         bundle = super()._repr_mimebundle_(**kwargs)
         if bundle:
-            bundle[0].update({"text/plain": repr(self), "text/html": outline.as_fallback(self._flow._state.document)})
+            bundle[0].update({"text/plain": repr(self), "text/html": html})
         return bundle
 
     def __repr__(self) -> str:

@@ -15,9 +15,13 @@ from cteflow_nb.engines.base import Session, Unavailable
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.errors import FlowError, Problem
-from cteflow_nb.graph.document import Document
+from cteflow_nb.graph import edits
+from cteflow_nb.graph.document import Document, Node
+from cteflow_nb.sql.columns import Columns
+from cteflow_nb.views.page import Sample
 
 T = TypeVar("T")
+About = Callable[[str, Columns], str]
 SEARCH_SECONDS = 2.0  # how long a failed query may spend on finding the node at fault
 
 
@@ -27,6 +31,12 @@ class Outcome(Generic[T]):
     sql: str
     warnings: list[Problem]
     seconds: float
+
+
+def required(db: Database | None) -> Database:
+    if db is None:
+        raise FlowError("the flow has no connection. Give it one: flow.db = cf.connect(…) or cf.demo().")
+    return db
 
 
 def analyse(document: Document, db: Database | None, job: Job, target: str | None = None) -> Analysis:
@@ -54,15 +64,19 @@ def run(
     target: str,
     consume: Callable[[Iterator[Rows]], T],
     limit: int | None = None,
+    about: About | None = None,
+    seconds: float | None = None,
 ) -> Outcome[T]:
-    if db is None:
-        raise FlowError("the flow has no connection. Give it one: flow.db = cf.connect(…) or cf.demo().")
+    """Fetch a node's rows, or those of the query that `about` makes of its own. `seconds` shortens the timeout."""
+    db = required(db)
     started, node = time.perf_counter(), document.node(target)
     with db._session(document.timezone, job) as session:
         analysis = Analysis(document, session, [target], job.check)
-        sql = _runnable(analysis, target, limit)
+        sql = runnable(analysis, target, limit)
+        session.timeout = min(filter(None, (seconds, session.timeout)), default=None)
         try:
-            with contextlib.closing(session.fetch(sql)) as batches:
+            asked = about(sql, analysis.nodes[target].columns or ()) if about else sql
+            with contextlib.closing(session.fetch(asked)) as batches:
                 value = consume(batches)
         except (Rejected, Unavailable) as error:
             culprit = _culprit(analysis, session, error) if isinstance(error, Rejected) else None
@@ -76,17 +90,30 @@ def run(
     return Outcome(value, sql, analysis.problems(), time.perf_counter() - started)
 
 
-def size(document: Document, db: Database, job: Job, target: str, seconds: float | None = None) -> tuple[int, int]:
-    """The numbers of a node's rows and columns. `seconds` shortens the connection's timeout."""
-    with db._session(document.timezone, job) as session:
-        analysis = Analysis(document, session, [target], job.check)
-        sql = _runnable(analysis, target)
-        session.timeout = min(filter(None, (seconds, session.timeout)), default=None)
-        with contextlib.closing(session.fetch(f"SELECT count(*) FROM (\n{sql}\n) AS every_row")) as batches:
-            return int(Rows.joined(batches).cells()[0][0] or 0), len(analysis.nodes[target].columns or ())
+def failing(document: Document, node_id: str) -> Document:
+    """The flow with a Check giving only the rows that fail it."""
+    node = document.node(node_id)
+    params = getattr(node.step, "failures", lambda: None)()
+    if params is None or node_id in document.disabled:
+        raise FlowError(f"{node} checks nothing. Ask for the failures of a Check that is enabled.")
+    return edits.set_params(document, node_id, params)
 
 
-def _runnable(analysis: Analysis, target: str, limit: int | None = None) -> str:
+def sample(node: Node, rows: Rows, most: int) -> Sample:
+    """`rows` must have been fetched with a limit above `most`."""
+    return Sample(node.name, [column.name for column in rows.columns], rows.cells()[:most], rows.count <= most)
+
+
+def glance(document: Document, db: Database | None, job: Job, most: int) -> tuple[Analysis, Sample | None]:
+    """All that can be told of a flow, with the first rows of its result if it has no errors."""
+    analysis, unreachable = analyse_anyhow(document, db, job)
+    result = analysis.nodes.get(document.result_id or document.default_result() or "")
+    if not (db and most and result and result.sound) or unreachable:
+        return analysis, None
+    return analysis, sample(result.node, run(document, db, job, result.node.id, Rows.joined, most + 1).value, most)
+
+
+def runnable(analysis: Analysis, target: str, limit: int | None = None) -> str:
     sql, engine = analysis.query(target, limit=limit), analysis.runs_in
     if len(analysis.nodes) > engine.most_ctes:
         message = f"{engine.title} runs {engine.most_ctes:,} nodes at most in one query. Split the flow."

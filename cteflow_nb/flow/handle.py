@@ -15,6 +15,8 @@ from cteflow_nb.graph import edits
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql.names import matches, quote
 from cteflow_nb.views import outline
+from cteflow_nb.views.chart import Chart
+from cteflow_nb.views.joins import JoinReport
 from cteflow_nb.views.query import Query
 
 if TYPE_CHECKING:
@@ -108,6 +110,27 @@ class Handle:
 
     def to_csv(self, path: PathLike, *, raw: bool = False) -> int:
         return self.flow.to_csv(path, self, raw=raw)
+
+    def count(self) -> int:
+        return self.flow.count(self)
+
+    def profile(self, limit: int | None = None) -> pd.DataFrame:
+        return self.flow.profile(self, limit)
+
+    def chart(self, *, value: str | None = None, by: str | None = None, time: str | None = None) -> Chart:
+        return self.flow.chart(self, value=value, by=by, time=time)
+
+    def join_report(self) -> JoinReport:
+        return self.flow.join_report(self)
+
+    def suggest_keys(self, right: "Handle | str") -> list[tuple[str, str]]:
+        return self.flow.suggest_keys(self, right)
+
+    def failures(self) -> pd.DataFrame:
+        return self.flow.failures(self)
+
+    def _values_of(self, column: str, most: int) -> list[str]:
+        return self.flow._measure(self, lambda measuring, node_id: measuring.values(node_id, column, most))
 
     def _column_named(self, name: str) -> str:
         columns = self.flow._analysis(self.id)[0].nodes[self.id].columns

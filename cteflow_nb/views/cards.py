@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cteflow_nb.compiler import matching
 from cteflow_nb.compiler.naming import cte_names, sanitised
 from cteflow_nb.compiler.query import Compiled
 from cteflow_nb.errors import Problem
@@ -13,6 +14,7 @@ from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Columns
 from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.times import zones
 from cteflow_nb.steps import STEPS
+from cteflow_nb.views.joins import JoinReport
 
 Json = dict[str, Any]
 LONGEST_CELL = 2_000
@@ -112,6 +114,16 @@ def shapes(document: Document, compiled: Mapping[str, Compiled], node_id: str) -
             }
         )
     return result
+
+
+def likely_keys(node: Node, compiled: Mapping[str, Compiled]) -> list[tuple[str, str]]:
+    sides = [known.columns or () for source in node.sources if (known := compiled.get(source))]
+    return matching.likely_keys(sides[0], sides[1], (node.sources[0], node.sources[1])) if len(sides) == 2 else []
+
+
+def join(report: JoinReport) -> Json:
+    findings = [{"message": words, "grave": grave} for words, grave in report._findings()]
+    return {"findings": findings, "times": report.fan_out if report.left.repeated else None}
 
 
 def problem(found: Problem) -> Json:

@@ -1,13 +1,13 @@
 """A flow as a list of its steps, with their problems and its SQL. It needs no kernel once it is drawn."""
 
 from collections.abc import Callable, Iterable
-from html import escape
 
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.query import Compiled
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import order
 from cteflow_nb.graph.document import Document, Node
+from cteflow_nb.views.markup import STILL, escape
 from cteflow_nb.views.query import highlighted
 
 MOST_STEPS = 60
@@ -38,30 +38,27 @@ def as_text(document: Document) -> str:
     return "\n".join([*lines, f"  {rest}"] if rest else lines)
 
 
-def as_fallback(document: Document) -> str:
-    """What stands for a designer where there is no kernel. The canvas waits for this, so it asks no database."""
-    analysis = Analysis(document, None, order.in_order(document)[:MOST_STEPS])
-    return as_html(analysis, show_sql=lambda sql: f"<pre>{escape(sql)}</pre>")
-
-
 def as_html(analysis: Analysis, target: str | None = None, show_sql: Callable[[str], str] = highlighted) -> str:
     document = analysis.document
     count = len(analysis.nodes if target else document.nodes)
-    nodes, rest = list(analysis.nodes.values())[:MOST_STEPS], _rest(count)
     about = f" · {escape(document.description)}" if document.description else ""
     parts = [f'<p style="margin:0 0 6px"><b>{escape(document.name)}</b> · {_steps(count)}{about}</p>']
-    if nodes:
-        head = _row(("Step", "Type", "Inputs", "Does"), "th")
-        body = "".join(_step(node, document) for node in nodes) + (_row((rest, "", "", "")) if rest else "")
-        parts.append(f'<table style="margin:0 0 6px"><thead>{head}</thead><tbody>{body}</tbody></table>')
+    if count:
+        parts.append(steps_table(analysis, MOST_STEPS, _rest(count)))
         try:
-            sql = "" if rest else analysis.query(target or document.result())
+            sql = "" if _rest(count) else analysis.query(target or document.result())
         except FlowError as error:
             sql = error.sql or ""
         if sql:
             parts.append(f'<details><summary style="cursor:pointer">SQL</summary>{show_sql(sql)}</details>')
-    # These classes keep MathJax from reading $…$ in a label or in SQL as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return f'<div class="{STILL}">{"".join(parts)}</div>'
+
+
+def steps_table(analysis: Analysis, most: int, rest: str = "") -> str:
+    head = _row(("Step", "Type", "Inputs", "Does"), "th")
+    body = "".join(_step(node, analysis.document) for node in list(analysis.nodes.values())[:most])
+    body += _row((rest, "", "", "")) if rest else ""
+    return f'<table style="margin:0 0 6px"><thead>{head}</thead><tbody>{body}</tbody></table>'
 
 
 def _row(cells: Iterable[str], tag: str = "td") -> str:

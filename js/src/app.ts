@@ -15,6 +15,7 @@ import { Toast } from "./overlays/toast";
 import { grip } from "./panels/dock";
 import { help } from "./panels/help";
 import { history } from "./panels/history";
+import { Importing } from "./panels/importing";
 import { StepList } from "./panels/list";
 import { notices } from "./panels/notices";
 import { Palette } from "./panels/palette";
@@ -42,6 +43,7 @@ export class App {
   readonly history: Popover;
   readonly help: Popover;
   readonly toast: Toast;
+  readonly importing: Importing;
 
   constructor(
     readonly root: HTMLElement,
@@ -61,6 +63,7 @@ export class App {
     this.history = history(this);
     this.help = help(this);
     this.toast = new Toast(store);
+    this.importing = new Importing(this);
 
     const flow = h(
       "div",

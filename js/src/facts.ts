@@ -33,8 +33,10 @@ export function hasError(card: Card): boolean {
   return card.problems.some((problem) => problem.severity === "error");
 }
 
-export function sizeInWords({ rows, columns }: Size): string {
-  return `${count(rows, "row")} · ${count(columns, "col")}`;
+export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
+
+export function sizeInWords({ rows, columns, estimated }: Size): string {
+  return `${estimated ? "~" : ""}${count(rows, "row")} · ${count(columns, "col")}`;
 }
 
 function hash(text: string): number {

@@ -22,6 +22,7 @@ export const ICONS = {
   flag: "M5 21V4h13l-3 4.5 3 4.5H5",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   sliders: "M4 7h16M4 17h16M9 4v6M15 14v6",
+  sigma: "M18 7V4H6l7 8-7 8h12v-3",
   swap: "M8 20V4M4 8l4-4 4 4M16 4v16M12 16l4 4 4-4",
   unknown: "M9 9a3 3 0 1 1 5 2c-1.5 1-2 1.5-2 3M12 18v.5",
   help: `${RING}M9.5 9.5a2.5 2.5 0 1 1 4 2c-1 .7-1.5 1.2-1.5 2M12 17v.1`,

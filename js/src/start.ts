@@ -1,5 +1,6 @@
 import type { AnyModel } from "@anywidget/types";
 import { App } from "./app";
+import { h } from "./dom";
 import { watchHealth, whoIsThis } from "./host";
 import type { Kernel } from "./kernel";
 import { Store } from "./store";
@@ -25,6 +26,8 @@ export async function start(root: HTMLElement, model: AnyModel, kernel: Kernel, 
   if (signal.aborted) return;
   store = new Store(kernel, person, snapshot);
   new App(root, store, snapshot.viewport, signal);
+
+  root.append(h("style", {}, `.${snapshot.still} { display: none }`));
 
   const beat = () => store.status.people.length > 1 && store.health === "well" && kernel.tell("here", { person });
   const heartbeat = setInterval(beat, HEARTBEAT_MS);

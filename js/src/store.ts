@@ -32,6 +32,7 @@ export class Store {
   peek: string | null = null;
   /** The node being previewed, and the stamp at which each node's preview failed. */
   readonly previews = { running: null as string | null, failed: new Map<string, number>() };
+  trace: Sent.Trace | null = null;
   /** Why the last command was refused. */
   refusal: string | null = null;
   /** The number of commands that the kernel has kept waiting. */
@@ -111,6 +112,15 @@ export class Store {
     return { name: name || detail, detail, look: { icon: ICONS[kind], colour: SLATE } };
   }
 
+  /** The tables that can be added: those that the user has registered, and those of each schema. */
+  tableFolders(): { name: string; schema: string | null; tables: string[] }[] {
+    const { registered = [], schemas = [] } = this.catalog ?? {};
+    return [
+      { name: "Your data", schema: null, tables: registered },
+      ...schemas.map((one) => ({ ...one, schema: one.name })),
+    ];
+  }
+
   inputsOf(card: Card): Card[] {
     return card.sources.flatMap((id) => this.cards.get(id) ?? []);
   }
@@ -126,6 +136,16 @@ export class Store {
   sizeOf(card: Card): Size | undefined {
     const size = this.sizes.get(card.id);
     return size?.stamp === this.factsOf(card).stamp ? size : undefined;
+  }
+
+  /** The size that a step had before it, or one that feeds it, was changed. */
+  staleSizeOf(card: Card): Size | undefined {
+    return this.sizeOf(card) || this.factsOf(card).idle ? undefined : this.sizes.get(card.id);
+  }
+
+  showTrace(trace: Sent.Trace | null): void {
+    this.trace = trace;
+    this.changed();
   }
 
   stateOf(card: Card): State {
@@ -209,7 +229,8 @@ export class Store {
   }
 
   private take({ number, cards, containers, annotations, sizes, status }: Update): void {
-    const salt = ({ timezone, dialect, epoch }: Sent.Status) => [timezone, dialect, epoch].join();
+    const salt = ({ timezone, dialect, epoch, variables }: Sent.Status) =>
+      JSON.stringify([timezone, dialect, epoch, variables]);
     const changes = [
       apply(this.cards, cards),
       apply(this.containers, containers),
@@ -217,7 +238,11 @@ export class Store {
     ];
     if (changes.includes(true) || salt(status) !== salt(this.status)) {
       this.version += 1;
+      const before = this.facts;
       this.facts = deduce(this.cards, this.containers, salt(status));
+      if (Object.keys(this.trace?.columns ?? {}).some((id) => before.get(id)?.stamp !== this.facts.get(id)?.stamp))
+        this.trace = null;
+      for (const id of cards.removed) this.sizes.delete(id);
       this.selection = new Set([...this.selection].filter((key) => this.has(key)));
       if (!this.cards.has(this.peek ?? "")) this.peek = null;
     }

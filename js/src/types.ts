@@ -11,7 +11,7 @@ export interface Field {
   hint: string;
   default?: string;
   options?: string[];
-  /** The connection's schema from which a table is picked. */
+  /** The connection's schema from which a table is picked, or the field whose column has the values. */
   of?: string | null;
   each?: Field;
   noun?: string;
@@ -28,6 +28,8 @@ export interface NodeType {
   colour: string;
   icon: string;
   folder: string;
+  /** What counting finds out about such a step, besides its size. */
+  counts?: "matches" | "failures" | null;
   fields: Field[];
 }
 
@@ -99,6 +101,44 @@ export interface Size {
   rows: number;
   columns: number;
   at: number;
+  /** The rows are the database's guess. */
+  estimated: boolean;
+  join?: { findings: { message: string; grave: boolean }[]; times: number | null } | null;
+  failing?: number | null;
+}
+
+export interface Variable {
+  name: string;
+  type: string;
+  default: string;
+  value: string;
+  choices: string[];
+}
+
+export interface ColumnProfile {
+  name: string;
+  type: string;
+  nulls: number;
+  distinct: number;
+  min: string | null;
+  max: string | null;
+  histogram: number[];
+  commonest: [string, number][];
+}
+
+export interface Profile {
+  rows: number;
+  whole: boolean;
+  scope: string;
+  columns: ColumnProfile[];
+}
+
+/** Where a column comes from. */
+export interface Trace {
+  column: string;
+  columns: Record<string, string[]>;
+  edges: [string, string][];
+  origins: string[];
 }
 
 export interface Version {
@@ -122,7 +162,7 @@ export interface Ids {
 }
 
 /** What a new node is to be: of a type, or one that reads a schema's table. */
-export type Addable = { type: string } | { table: [string, string] };
+export type Addable = { type: string } | { table: [string | null, string] };
 
 export interface Status {
   name: string;
@@ -139,6 +179,8 @@ export interface Status {
   checking: boolean;
   /** How many checks have ended. Columns may differ after each. */
   checks: number;
+  counting: "quick" | "exact" | null;
+  variables: Variable[];
   people: Person[];
   file: string | null;
   suggestedPath: string | null;
@@ -176,12 +218,15 @@ export interface Snapshot {
   zones: string[];
   colours: string[];
   viewport: Viewport | null;
+  /** The class of the output that stands for the designer where there is no kernel. */
+  still: string;
   update: Update;
 }
 
 export interface Catalog {
   schemas: { name: string; tables: string[] }[];
   visible: string[];
+  registered: string[];
   roles: Record<string, string>;
 }
 

@@ -79,6 +79,7 @@ def test_notes_and_highlights_are_saved_and_a_broken_one_is_reported(notebook):
     (notebook.folder / "broken.yaml").write_text(broken)
     with notebook.page.expect_file_chooser() as chooser:
         d.button("Import").click()
+        d.entry("Replace the flow from YAML…").click()
     chooser.value.set_files(notebook.folder / "broken.yaml")
     expect(d.notices).to_contain_text("highlight")
     assert d.cards() == ["kept", "last", "src"]

@@ -159,6 +159,7 @@ def test_a_bad_import_is_refused_and_the_flow_stays(notebook):
     for content, words in ((b"a: 1\na: 2", "line 2"), (b"#" * 13_000_000, "10 MB"), (b"", "empty")):
         with notebook.page.expect_file_chooser() as chooser:
             d.button("Import").click()
+            d.entry("Replace the flow from YAML…").click()
         chooser.value.set_files({"name": "bad.yml", "mimeType": "text/yaml", "buffer": content})
         expect(d.notices).to_contain_text(words)
     assert notebook.python("len(flow)") == 3

@@ -96,6 +96,7 @@ def test_build_preview_download_export_and_import(notebook, fleet_url):
     other = notebook.designer(1)
     with page.expect_file_chooser() as chooser:
         other.button("Import").click()
+        other.entry("Replace the flow from YAML…").click()
     chooser.value.set_files(notebook.folder / "export.yaml")
     eventually(other.edges, d.edges())
     notebook.python(run="other.flow.db = d.flow.db")

@@ -8,6 +8,7 @@ import type { Viewport } from "../types";
 import { Camera } from "./camera";
 import { around, type Box, centre, GRID, grown, overlap, type Point, spanning } from "./geometry";
 import { Graph, stylesheet } from "./graph";
+import { paintCounts, paintTrace } from "./labels";
 import { DETAIL_ZOOM, type Look, NAME_ZOOM, steady } from "./look";
 import { Minimap } from "./minimap";
 import { penFor } from "./pen";
@@ -226,7 +227,8 @@ export class Canvas {
     const [zoom, pan, view] = [cy.zoom(), cy.pan(), grown(camera.view, steady(100, look))];
     const items = [...scene.items.values()].filter((item) => overlap(item.box, view));
     const layer = (canvas: HTMLCanvasElement) => penFor(canvas, cy.width(), cy.height(), zoom, pan, devicePixelRatio);
-    const far = zoom < NAME_ZOOM ? scene.wires.filter(({ from, to }) => overlap(spanning(from, to), view)) : [];
+    const wires = scene.wires.filter(({ from, to }) => overlap(spanning(from, to), view));
+    const far = zoom < NAME_ZOOM ? wires : [];
     this.underlay.hidden = !far.length && !items.some(isBackdrop);
     if (!this.underlay.hidden) {
       const pen = layer(this.underlay);
@@ -234,7 +236,14 @@ export class Canvas {
       paintFarWires(pen, far, look);
     }
     const [pen, { link, outline, wire }] = [layer(this.overlay), this.marks];
+    const traced = new Set(this.store.trace?.edges.map((edge) => JSON.stringify(edge)));
+    for (const one of traced.size ? wires : []) {
+      if (one.edges.some((edge) => traced.has(JSON.stringify(edge))))
+        paintCurve(pen, one, { stroke: theme.accent, width: steady(3.5, look) });
+    }
     paintSolids(pen, items, look);
+    if (this.store.trace) paintTrace(pen, items, look);
+    else paintCounts(pen, items, wires, look);
     if (wire) paintCurve(pen, wire, { stroke: theme.accent, width: steady(5, look) });
     if (link) paintCurve(pen, { ...link, controls: route(link.from, link.to, []) }, { stroke: theme.accent, width: 2 });
     if (outline) pen.rect(outline, 10, { stroke: theme.accent, width: steady(1.5, look), dash: [6, 5] });

@@ -23,7 +23,9 @@ function ofCard(item: CardItem, store: Store, zoom: number): Spot[] {
   const [inputs, ports] = [store.inputsOf(card), store.typeOf(card).inputs ?? 1];
   const about = (shown: Card) => {
     const size = store.sizeOf(shown);
-    const counted = size ? `\n${sizeInWords(size)}, counted at ${clock(size.at)}` : "";
+    const counted = size
+      ? `\n${sizeInWords(size)}, ${size.estimated ? "estimated" : "counted"} at ${clock(size.at)}`
+      : "";
     return `${shown.label || shown.id}${counted}\nClick to preview`;
   };
   const port = (side: "in" | "out", at: Point, shows: Card | undefined, drag: string): Spot => {

@@ -170,6 +170,14 @@ function onCanvas(app: App) {
       can: () => store.editable,
       run: () => app.editing.tidy("all", "Tidy all"),
     },
+    count: {
+      name: "Count every step's rows, or stop",
+      keys: ["#"],
+      icon: ICONS.sigma,
+      can: () => Boolean(store.status.connection) && store.health === "well",
+      on: () => store.status.counting !== null,
+      run: () => store.command(store.status.counting ? "stop_counting" : "count"),
+    },
     pan: {
       name: "Pan tool",
       keys: ["H"],

@@ -131,10 +131,10 @@ export class Adding {
         }),
       );
     const look = store.typeOf({ type: "table" });
-    const tables = (after ? [] : (store.catalog?.schemas ?? [])).flatMap(({ name: detail, tables }) =>
+    const tables = (after ? [] : store.tableFolders()).flatMap(({ name: detail, schema, tables }) =>
       tables.map(
         (name): Choice<Addable> => ({
-          value: { table: [detail, name] },
+          value: { table: [schema, name] },
           name,
           detail,
           words: `${detail}.${name}`,

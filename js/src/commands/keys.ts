@@ -30,6 +30,7 @@ function giveUp(app: App, target: HTMLElement): boolean {
   if (gestures.cancel() || moving.cancel()) return true;
   if (!isOnFlow(target)) app.focus();
   else if (canvas.tool !== "select") canvas.setTool("select");
+  else if (store.trace) store.showTrace(null);
   else if (store.selection.size) store.select([]);
   else return false;
   return true;

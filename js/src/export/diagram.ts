@@ -2,6 +2,7 @@
 
 import type { Canvas } from "../canvas/canvas";
 import { grown } from "../canvas/geometry";
+import { paintCounts } from "../canvas/labels";
 import type { Look } from "../canvas/look";
 import { type Pen, penFor } from "../canvas/pen";
 import { paintBackdrops, paintSolids, paintWire } from "../canvas/picture";
@@ -22,6 +23,7 @@ export async function exportDiagram({ scene, look: shown }: Canvas, format: "png
     paintBackdrops(pen, items, look);
     for (const wire of scene.wires) paintWire(pen, wire, look);
     paintSolids(pen, items, look);
+    paintCounts(pen, items, scene.wires, look);
     return pen;
   };
   if (format === "svg") return download(store.status.name, format, [String(paint(new SvgPen(page, theme.font)))]);

@@ -15,6 +15,10 @@ export interface Context {
   schemas(): { name: string; tables: string[] }[];
   tables(field: Field): string[];
   zones: string[];
+  /** The pairs of columns on which the node's two inputs are likely to join. */
+  keys(): Promise<[string, string][]>;
+  /** The values that the input has in the column of the field's `of`. */
+  values(field: Field): Promise<string[] | undefined>;
   /** Ask the kernel for the SQL that a builder's answers mean. */
   build(field: Field, answers: Record<string, string>): Promise<string>;
 }

@@ -2,11 +2,11 @@ import { fill, h, redraw, sentence, uniqueId } from "../dom";
 import type { Failure, Field, Problem, Value } from "../types";
 import type { Change, Context, Control } from "./control";
 import { destroyEditors } from "./editor";
-import { chips, conditions, rows } from "./lists";
+import { chips, conditions, rows, values } from "./lists";
 import { single } from "./single";
 
 const PAUSE_MS = 350;
-const LISTS = { columns: chips, list: chips, conditions, rows } as Record<string, unknown>;
+const LISTS = { columns: chips, list: chips, values, conditions, rows } as Record<string, unknown>;
 const HINT_INSIDE = ["expression", "query"];
 
 /** Edits with one `merge` are one undo step. */

@@ -12,11 +12,13 @@ import { selectItems, single } from "./single";
 export function chips(field: Field, context: Context, change: Change<string[]>): Control<string[]> {
   let names: string[] = [];
   const picked = h("div", { class: "cf-chips" });
+  const kind = field.each?.control ?? "";
+  const ofColumns = /column|select-item/.test(kind);
   const offered = () =>
-    field.each?.control === "select-item" ? selectItems(context) : columnOptions(context.columns());
+    kind === "select-item" ? selectItems(context) : ofColumns ? columnOptions(context.columns()) : [];
   const picker = combo({
     label: field.label,
-    placeholder: "Add a column",
+    placeholder: ofColumns ? "Add a column" : "Type one, and press Enter",
     repeats: true,
     options: () => offered().filter(({ value }) => !names.includes(value)),
     commit: (name) => edit([...(names.join() === "*" ? [] : names), name]),
@@ -161,4 +163,16 @@ export function conditions(field: Field, context: Context, change: Change<string
   const builder = h("div", { class: "cf-builder" }, h("small", {}, "Or build one"), column.element, test, value, add);
   list.element.append(builder);
   return list;
+}
+
+/** A list of a column's values, which can be filled from the data. */
+export function values(field: Field, context: Context, change: Change<string[]>): Control<string[]> {
+  const list = chips(field, context, change);
+  const find = button("Fill from the data", async () => {
+    const found = await context.values(field);
+    if (!found) return;
+    list.set(found);
+    change(found, false);
+  });
+  return { ...list, element: h("div", { class: "cf-stack" }, list.element, h("div", {}, find)) };
 }

@@ -1,10 +1,13 @@
 // Controls that hold one text.
 
-import { button, fill, h } from "../dom";
+import { button, fill, h, redraw } from "../dom";
+import { ICONS } from "../icons";
 import type { Field } from "../types";
-import { combo } from "./combo";
+import { combo, NEW_OFFERS } from "./combo";
 import { type Change, type Context, type Control, columnOptions, type Option } from "./control";
 import { sqlEditor } from "./editor";
+
+const MOST_KEYS = 3;
 
 export function single(field: Field, context: Context, change: Change<string>, placeholder = ""): Control<string> {
   const names = (listed: string[]) => listed.map((value) => ({ value }));
@@ -13,6 +16,7 @@ export function single(field: Field, context: Context, change: Change<string>, p
     "time-column": () => columnOptions(context.columns().filter(({ kind }) => kind === "time" || kind === null)),
     table: () => names(context.tables(field)),
     schema: () => context.schemas().map(({ name }) => ({ value: name })),
+    suggest: () => names(field.options ?? []),
     zone: () => names(context.zones),
     "select-item": () => selectItems(context),
   };
@@ -91,22 +95,42 @@ function joinCondition(field: Field, context: Context, change: Change<string>): 
       },
     });
   const [left, right] = [picker("left", 0, "Left column"), picker("right", 1, "Right column")];
-  const add = button("Match", async () => {
-    const sql = await context.build(field, answers);
+  const offers = h("div", { class: "cf-chips cf-offers" });
+  let keys: [string, string][] = [];
+  const offer = () => {
+    const unused = keys.filter((pair) => !pair.every((name) => answers.before.includes(name))).slice(0, MOST_KEYS);
+    const chip = ([left, right]: [string, string]) =>
+      button(
+        left === right ? left : `${left} = ${right}`,
+        () => match({ left, right }),
+        ICONS.plus,
+        "A likely key. Click to match on it.",
+      );
+    redraw(offers, unused, () => unused.map(chip));
+  };
+  offers.addEventListener(NEW_OFFERS, async () => {
+    keys = await context.keys();
+    offer();
+  });
+  const add = button("Match", () => match(answers));
+  async function match({ left: ours, right: theirs }: { left: string; right: string }): Promise<void> {
+    const sql = await context.build(field, { ...answers, left: ours, right: theirs });
     if (!sql) return;
     Object.assign(answers, { left: "", right: "", before: sql });
     for (const side of [left, right]) side.set("");
     add.disabled = true;
     editor.set(sql);
     change(sql, false);
-  });
+    offer();
+  }
   add.disabled = true;
   const pickers = h("div", { class: "cf-line" }, left.element, "=", right.element, add);
   return {
-    element: h("div", { class: "cf-stack" }, pickers, editor.element),
+    element: h("div", { class: "cf-stack" }, offers, pickers, editor.element),
     set(value) {
       answers.before = value;
       editor.set(value);
+      offer();
     },
   };
 }

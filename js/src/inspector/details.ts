@@ -18,11 +18,24 @@ export function details({ store, toast }: App, node: string): { element: HTMLEle
   const [state, home] = [h("small", {}), h("select", { class: "cf-input", "aria-label": "Container" })];
   const homeField = h("label", { class: "cf-field" }, h("span", { class: "cf-label" }, "Container"), home);
   const choose = button("Make this the flow's result", () => store.command("choose_result", { node }), ICONS.flag);
+  const id = Object.assign(h("input", { class: "cf-input", "aria-label": "Id", spellcheck: "false" }), { value: node });
+  id.onchange = async () => {
+    const [to, selected] = [id.value.trim(), store.card?.id === node];
+    if ((await store.command("rename_node", { node, to })) === undefined) id.value = node;
+    else if (selected && !store.selection.size) store.select([`n:${to}`]);
+  };
   const versions = h("div", { class: "cf-stack" });
   const element = h(
     "fieldset",
     { class: "cf-form", disabled: !store.editable },
     h("div", { class: "cf-field" }, h("label", { class: "cf-line" }, enabled, "Enabled"), state),
+    h(
+      "label",
+      { class: "cf-field" },
+      h("span", { class: "cf-label" }, "Id"),
+      id,
+      h("small", {}, "The name by which SQL reads it. What follows is renamed too."),
+    ),
     homeField,
     h("div", {}, choose),
     versions,

@@ -8,6 +8,7 @@ import { under } from "../overlays/float";
 import { menu } from "../overlays/menu";
 import type { Annotation, Container, Field } from "../types";
 import { contextOf, field, type Page } from "./page";
+import { variables } from "./variables";
 
 function heading(text: string): HTMLElement {
   return h("b", { class: "cf-grow" }, text);
@@ -33,14 +34,16 @@ export function flowPage(app: App): Page {
   const form = new Form(fields, contextOf(app), (name, value, merge) =>
     store.kernel.request("set_flow", { field: name, value, merge }),
   );
+  const declared = variables(app);
   const hint = h("p", { class: "cf-empty" }, "Select a step to set it up.");
   return {
     heading: [heading("Flow")],
-    parts: [h("div", { class: "cf-scroll" }, form.element, hint)],
+    parts: [h("div", { class: "cf-scroll" }, form.element, declared.element, hint)],
     forms: [form],
     update() {
       const { name, description, timezone } = store.status;
       form.update({ name, description, timezone });
+      declared.update();
       hint.hidden = !store.cards.size;
     },
   };

@@ -38,6 +38,11 @@ export function contextOf({ store, root }: App, node = "", shapes: () => Shape[]
       const found = named((name) => name === schema) ?? named((name) => name.toLowerCase() === schema.toLowerCase());
       return (schema ? found?.tables : store.catalog?.visible) ?? [];
     },
+    keys: () => store.kernel.request<[string, string][]>("keys", { node }).catch(() => []),
+    async values({ of }) {
+      await store.ask("ping");
+      return store.command<string[]>("values", { node, column: store.cards.get(node)?.values[of ?? ""] });
+    },
     build: ({ name }, answers) => store.ask<string>("build", { node, field: name, answers }),
   };
 }

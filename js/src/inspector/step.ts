@@ -5,6 +5,7 @@ import { Form, problemLine, type Send } from "../forms/form";
 import { Tabs } from "../panels/tabs";
 import type { Card, Shape } from "../types";
 import { details } from "./details";
+import { findings } from "./findings";
 import { contextOf, field, type Page } from "./page";
 import { inputLines, tables } from "./wiring";
 
@@ -28,12 +29,14 @@ export function stepPage(app: App, first: Card): Page {
     h("div", { class: "cf-problems" }),
   ];
   const [more, data] = [details(app, node), h("div", { class: "cf-scroll", role: "tabpanel" })];
+  const found = h("div", { class: "cf-problems", role: "status", "aria-label": "Findings" });
   const panels = {
     Settings: h(
       "div",
       { class: "cf-scroll", role: "tabpanel", "data-section": "settings" },
       inputs,
       general,
+      found,
       settings.element,
     ),
     Details: h("div", { class: "cf-scroll", role: "tabpanel", "data-section": "details" }, memo.element, more.element),
@@ -46,7 +49,8 @@ export function stepPage(app: App, first: Card): Page {
     if (now === asked) return;
     asked = now;
     shapes = await store.kernel.request<Shape[]>("columns", { node }).catch(() => shapes);
-    document.activeElement?.dispatchEvent(new Event(NEW_OFFERS));
+    for (const listener of [document.activeElement, ...settings.element.querySelectorAll(".cf-offers")])
+      listener?.dispatchEvent(new Event(NEW_OFFERS));
     update();
   }
 
@@ -58,6 +62,7 @@ export function stepPage(app: App, first: Card): Page {
     memo.update({ description: card.description });
     const rest = settings.update(card.values, card.problems);
     redraw(general, rest, () => rest.map(problemLine));
+    findings(found, app, card);
     inputLines(inputs, app, card);
     for (const [tab, panel] of Object.entries(panels)) panel.hidden = tab !== tabs.current;
     if (tabs.current === "Details") more.update(card);

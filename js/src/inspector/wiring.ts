@@ -1,6 +1,7 @@
 // What goes into a step and what comes out of it.
 
 import type { App } from "../app";
+import { columnMenu } from "../commands/columns";
 import { button, h, iconButton, redraw, typeIcon } from "../dom";
 import { sizeInWords } from "../facts";
 import { ICONS } from "../icons";
@@ -50,7 +51,8 @@ export function inputLines(element: HTMLElement, { store, root }: App, card: Car
 }
 
 /** The size and the columns of each input and of the output, and the steps that read the output. */
-export function tables(element: HTMLElement, { store, results, canvas }: App, card: Card, shapes: Shape[]): void {
+export function tables(element: HTMLElement, app: App, card: Card, shapes: Shape[]): void {
+  const { store, results, canvas } = app;
   const about = (shown: Card) => ({
     id: shown.id,
     ...store.describe(`n:${shown.id}`),
@@ -71,8 +73,13 @@ export function tables(element: HTMLElement, { store, results, canvas }: App, ca
       h("small", {}, size ? sizeInWords(size) : !columns && "Its columns are not known yet."),
       ...(columns ?? []).map((column) =>
         h(
-          "div",
-          { class: "cf-line" },
+          "button",
+          {
+            type: "button",
+            class: "cf-item",
+            "aria-haspopup": "menu",
+            onclick: (event: Event) => columnMenu(app, id, column.name, event.currentTarget as HTMLElement),
+          },
           h("span", { class: "cf-grow", title: column.name }, column.name),
           h("small", {}, column.type),
         ),

@@ -28,7 +28,7 @@ export function popover(root: HTMLElement, opener: HTMLElement, name: string, ..
     else if (panel.contains(document.activeElement)) before.focus({ preventScroll: true });
     [made.isOpen, panel.hidden, opener.ariaExpanded] = [open, !open, String(open)];
     panel.style.maxHeight = `${root.clientHeight - 50}px`;
-    if (open) (panel.querySelector("input") ?? panel).focus({ preventScroll: true });
+    if (open) (panel.querySelector<HTMLElement>("input, textarea") ?? panel).focus({ preventScroll: true });
     else fill(refusal);
     made.onToggle();
   };

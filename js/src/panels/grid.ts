@@ -9,9 +9,17 @@ function cell(value: string | null, column: Column | undefined): HTMLElement {
 }
 
 /** Each value is the database's own text, so that JavaScript rounds none. */
-export function grid({ columns, rows }: Preview): HTMLElement {
+export function grid({ columns, rows }: Preview, onColumn: (name: string, at: HTMLElement) => void): HTMLElement {
+  const heading = (name: string) => {
+    const made: HTMLElement = h(
+      "button",
+      { type: "button", class: "cf-link", "aria-haspopup": "menu", onclick: () => onColumn(name, made) },
+      name,
+    );
+    return made;
+  };
   const head = columns.map(({ name, type, kind }) =>
-    h("th", { class: kind === "number" ? "cf-numeric" : undefined }, h("b", {}, name), h("small", {}, type)),
+    h("th", { class: kind === "number" ? "cf-numeric" : undefined }, heading(name), h("small", {}, type)),
   );
   const body = rows.map((row) => h("tr", {}, ...row.map((value, at) => cell(value, columns[at]))));
   return h("table", { class: "cf-grid" }, h("thead", {}, h("tr", {}, ...head)), h("tbody", {}, ...body));

@@ -22,7 +22,7 @@ export function notices(store: Store): HTMLElement {
   };
 
   store.watch(() => {
-    const { refusal, overdue, health } = store;
+    const { refusal, overdue, health, trace } = store;
     const { saveError, conflict, problem, notices: said, noticeCount, file } = store.status;
     const choices = () =>
       conflict
@@ -34,12 +34,18 @@ export function notices(store: Store): HTMLElement {
       .filter(Boolean)
       .join("\n");
     const kept = health === "gone" && file && !saveError ? ` Its edits are in ${file}.` : "";
-    redraw(element, [refusal, overdue > 0, saveError, conflict, problem, notes, health], () =>
+    redraw(element, [store.trace, refusal, overdue > 0, saveError, conflict, problem, notes, health], () =>
       health !== "well"
         ? [line("error", UNWELL[health] + kept)]
         : [
             overdue > 0 &&
               line("warning", "The kernel has not answered. It may be busy; if it was restarted, run this cell again."),
+            trace &&
+              line(
+                "accent",
+                `${trace.column} comes from ${trace.origins.join(", ") || "no table"}.`,
+                dismiss(() => store.showTrace(null)),
+              ),
             refusal &&
               line(
                 "error",

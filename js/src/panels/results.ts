@@ -1,55 +1,50 @@
 import type { App } from "../app";
+import { columnMenu } from "../commands/columns";
 import { button, count, download, fill, h, redraw } from "../dom";
 import { sqlBlock } from "../forms/editor";
 import { ICONS } from "../icons";
 import type { Store } from "../store";
-import type { Card, Failure, Preview, Size } from "../types";
+import type { Card, Failure, Preview, Problem, Size } from "../types";
 import { Dock } from "./dock";
 import { grid } from "./grid";
+import { Previews } from "./previews";
 import { failed, problemList } from "./problems";
+import { ChartTab, ProfileTab } from "./summary";
 import { Tabs } from "./tabs";
 
-const MOST_KEPT = 20;
-
-/** What the kernel said of a node as it was at `stamp`. */
-interface Answer<T> {
-  number: number;
-  stamp: number;
-  value?: T;
-  failure?: Failure;
-}
-
-/** The rows, the SQL and the problems of the selected node, or of the flow's result. */
+/** The rows of the selected step or of the flow's result, their profile and chart, the SQL, and the problems. */
 export class Results {
   readonly dock: Dock;
   private readonly store: Store;
-  private readonly previews = new Map<string, Answer<Preview>>();
-  private compiled: (Answer<string> & { node: string }) | undefined;
-  private running: { node: string; answer: Answer<Preview> } | undefined;
-  private working: "Downloading…" | "Counting…" | undefined;
-  private asked = 0;
+  private readonly previews: Previews;
+  private readonly summaries: { Profile: ProfileTab; Chart: ChartTab };
+  /** The step and stamp for which the user has asked for rows. Without Auto, no other is run. */
+  private wanted = "";
+  private downloading = false;
   private epoch = -1;
   private autoChosen = false;
   private readonly body = h("div", { class: "cf-result", role: "tabpanel", tabindex: "0", "aria-label": "Result" });
   private readonly facts = h("span", { class: "cf-facts cf-grow", role: "status" });
   private readonly auto = h("input", { type: "checkbox" });
-  private readonly tabs = new Tabs(["Rows", "SQL", "Problems"] as const, () => {
+  private readonly tabs = new Tabs(["Rows", "Profile", "Chart", "SQL", "Problems"] as const, () => {
+    this.wanted = this.question;
     this.dock.toggle(true);
     this.refresh();
   });
-  private readonly counter = button("Count", () => this.count(), undefined, "Count every row");
-  private readonly csv = button("CSV", () => this.download(), ICONS.save, "Download every row as CSV");
-  private readonly preview = button(
-    "Preview",
-    () => this.show(this.card?.id),
-    ICONS.play,
-    "Show the first 100 rows (Ctrl+Enter)",
+  private readonly counter = button(
+    "Count",
+    () => this.store.command("count", { node: this.card?.id }),
+    undefined,
+    "Count every row",
   );
+  private readonly csv = button("CSV", () => this.download("csv"), ICONS.save, "Download every row as CSV");
+  private readonly preview = button("Preview", () => this.show(), ICONS.play, "Show the first 100 rows (Ctrl+Enter)");
   private readonly stop = button("Cancel", () => this.cancel(), ICONS.stop);
 
   constructor(private readonly app: App) {
-    const element = h("section", { class: "cf-results", "aria-label": "Result" });
-    this.store = app.store;
+    const [{ store }, element] = [app, h("section", { class: "cf-results", "aria-label": "Result" })];
+    [this.store, this.previews] = [store, new Previews(store)];
+    this.summaries = { Profile: new ProfileTab(store), Chart: new ChartTab(store) };
     this.dock = new Dock("result drawer", "bottom", element);
     this.dock.onToggle = () => this.refresh();
     this.preview.classList.add("cf-primary");
@@ -68,14 +63,17 @@ export class Results {
       {},
       this.tabs.element,
       h("span", { class: "cf-grow" }),
-      auto,
       this.csv,
-      this.stop,
       this.preview,
       this.dock.arrow,
     );
-    fill(element, header, this.body, h("footer", {}, this.facts, this.counter));
-    this.store.watch(() => this.refresh());
+    fill(element, header, this.body, h("footer", {}, this.facts, this.counter, this.stop, auto));
+    for (const type of ["pointerup", "keyup"]) this.dock.element.addEventListener(type, () => this.refresh()); // it may have been resized
+    store.watch(() => this.refresh());
+  }
+
+  get canDownload(): boolean {
+    return !this.preview.disabled && !this.downloading;
   }
 
   private get card(): Card | undefined {
@@ -83,144 +81,140 @@ export class Results {
     return cards.get(peek ?? "") ?? card ?? cards.get(status.result ?? "");
   }
 
-  /** Preview a node, which need not be the selected one. */
-  async show(node = this.card?.id): Promise<void> {
+  private get question(): string {
+    return JSON.stringify(this.card && [this.card.id, this.store.factsOf(this.card).stamp]);
+  }
+
+  private get summary(): ProfileTab | ChartTab | undefined {
+    const { current } = this.tabs;
+    return current === "Profile" || current === "Chart" ? this.summaries[current] : undefined;
+  }
+
+  /** Preview a step, which need not be the selected one; with `failing`, the rows that fail its checks. */
+  async show(node = this.card?.id, failing = false): Promise<void> {
+    const { store, tabs } = this;
     if (node === undefined) return;
-    this.store.peek = node;
-    this.tabs.turnTo(this.tabs.current === "SQL" ? "SQL" : "Rows");
+    store.peek = node;
     // The answer comes after the updates for all that was typed, so the stamp is then that of what will run.
-    await this.store.command("ping");
-    const card = this.store.cards.get(node);
-    if (card && this.store.status.connection) await this.start(card);
+    await store.command("ping");
+    this.summary?.forget();
+    tabs.turnTo(failing || tabs.current === "Problems" ? "Rows" : tabs.current);
+    const card = store.cards.get(node);
+    if (card && store.status.connection && !this.summary) await this.previews.run(card, failing);
+  }
+
+  async download(format: string): Promise<void> {
+    const [{ store }, node] = [this, this.card?.id ?? ""];
+    store.flush();
+    this.downloading = true;
+    this.draw();
+    await store.kernel.file("rows", { node, format }).then(
+      (parts) => download(node, format, parts),
+      (failure: Failure) => failure.cancelled || store.refuse(failure.message),
+    );
+    this.downloading = false;
+    this.draw();
   }
 
   private cancel(): void {
-    this.store.kernel.tell("cancel", { commands: ["preview", "csv", "count"] });
-  }
-
-  private async start(card: Card): Promise<void> {
-    const [{ store }, node, { stamp }] = [this, card.id, this.store.factsOf(card)];
-    const answer: Answer<Preview> = { number: ++this.asked, stamp };
-    this.running = { node, answer };
-    store.previews.running = node;
-    store.changed();
-    await settle(answer, this.store.kernel.request<Preview>("preview", { node }));
-    if (this.running?.answer !== answer) return; // a newer preview has taken its place
-    this.running = undefined;
-    this.previews.delete(node);
-    this.previews.set(node, answer);
-    if (this.previews.size > MOST_KEPT) this.previews.delete([...this.previews.keys()][0] ?? "");
-    store.previews.running = null;
-    if (answer.failure && !answer.failure.cancelled) store.previews.failed.set(node, stamp);
-    else store.previews.failed.delete(node);
-    if (answer.value?.limited && !this.working) store.kernel.tell("count", { node, quick: true });
-    store.changed();
-  }
-
-  private download(): Promise<void> {
-    const node = this.card?.id ?? "";
-    return this.work("Downloading…", async () => download(node, "csv", await this.store.kernel.file("csv", { node })));
-  }
-
-  private count(): Promise<void> {
-    return this.work("Counting…", () => this.store.kernel.request("count", { node: this.card?.id, quick: false }));
-  }
-
-  private async work(words: Results["working"], task: () => Promise<void>): Promise<void> {
-    this.store.flush();
-    this.working = words;
-    this.draw();
-    await task().catch((failure: Failure) => failure.cancelled || this.store.refuse(failure.message));
-    this.working = undefined;
-    this.draw();
+    this.store.kernel.tell("cancel", { commands: ["preview", "rows", "profile", "chart"] });
+    if (this.store.status.counting === "exact") this.store.kernel.tell("stop_counting");
   }
 
   private refresh(): void {
-    const { card, store, running } = this;
+    const { card, store, previews, summary } = this;
     const { connection, checking, epoch } = store.status;
     // A click should not start a query on a shared server unless the user has asked for that.
     if (epoch !== this.epoch && !this.autoChosen) this.auto.checked = Boolean(connection?.embedded);
     this.epoch = epoch;
-    if (card && !checking && this.dock.isOpen && store.health === "well") {
-      const { stamp, sound } = store.factsOf(card);
-      const latest = running?.node === card.id ? running.answer : this.previews.get(card.id);
-      if (this.auto.checked && connection && latest?.stamp !== stamp && sound) this.start(card);
-      if (this.tabs.current === "SQL" && this.previews.get(card.id)?.stamp !== stamp) this.compile(card.id, stamp);
-    }
     this.draw();
+    if (!card || checking || !this.dock.isOpen || store.health !== "well") return;
+    if (this.tabs.current === "SQL") previews.compile(card);
+    if (!connection || !store.factsOf(card).sound) return;
+    if (summary?.element.isConnected) summary.show(card);
+    else if (!summary && this.auto.checked && !previews.has(card)) previews.run(card);
+    this.drawBars();
   }
 
-  private async compile(node: string, stamp: number): Promise<void> {
-    if (this.compiled?.node === node && this.compiled.stamp === stamp) return;
-    const answer = { number: ++this.asked, stamp, node };
-    this.compiled = answer;
-    await settle(answer, this.store.kernel.request<string>("sql", { node }));
-    this.draw();
+  private problems(): Problem[] {
+    return [...this.store.cards.values()].flatMap((card) => {
+      const { join, failing } = this.store.sizeOf(card) ?? {};
+      const found = [
+        ...(join?.findings ?? []).flatMap(({ message, grave }) => (grave ? message : [])),
+        ...(failing ? [`${count(failing, "row")} failed.`] : []),
+      ];
+      const place = { node: card.id, where: card.label || card.id, field: null, item: null, part: null };
+      return [...card.problems, ...found.map((message): Problem => ({ ...place, message, severity: "warning" }))];
+    });
+  }
+
+  private drawBars(): void {
+    const { card, store, previews, downloading, summary } = this;
+    const [answer, size] = [card && !summary ? previews.of(card) : undefined, card && store.sizeOf(card)];
+    const [running, stale] = [store.previews.running, Boolean(card && answer && !previews.isFresh(card))];
+    const counting = store.status.counting === "exact";
+    this.stop.hidden = running === null && !downloading && !counting && !summary?.busy;
+    this.preview.disabled = !card || !store.status.connection || store.health === "gone";
+    this.csv.disabled = !this.canDownload;
+    this.counter.hidden =
+      !answer?.value?.limited || stale || size?.estimated === false || store.status.counting !== null;
+    const state = downloading
+      ? "Downloading…"
+      : running !== null
+        ? `Running ${running}…`
+        : counting
+          ? "Counting…"
+          : stale && "Out of date";
+    const total = answer?.failing ? size && { ...size, rows: size.failing ?? 0 } : size;
+    const rows = answer?.value && describe(answer.value, stale ? undefined : total, answer.failing);
+    this.facts.title = [state, running === null && rows, running === null && card && (card.label || card.id)]
+      .filter(Boolean)
+      .join(" · ");
+    redraw(this.facts, this.facts.title, () => [this.facts.title]);
+    this.body.classList.toggle("cf-stale", this.tabs.current === "Rows" && stale);
   }
 
   private draw(): void {
-    const [{ card, store, running, working }, { canvas }, tab] = [this, this.app, this.tabs.current];
-    const [own, size] = [card && store.factsOf(card), card && store.sizeOf(card)];
-    const connected = Boolean(store.status.connection);
-    const problems = [...store.cards.values()].flatMap((other) => other.problems);
-    const answer = this.previews.get(card?.id ?? "");
-    const stale = answer !== undefined && answer.stamp !== own?.stamp;
-
+    const [{ card, store, previews, summary, body }, { canvas }, tab] = [this, this.app, this.tabs.current];
+    const [connected, problems] = [Boolean(store.status.connection), this.problems()];
+    const [own, answer] = [card && store.factsOf(card), card && previews.of(card)];
+    const failure = card && previews.isFresh(card) ? answer?.failure : undefined;
+    const empty = (text: string) => redraw(body, text, () => [h("p", { class: "cf-empty" }, text)]);
     this.tabs.retitle("Problems", problems.length ? `Problems (${problems.length})` : "Problems");
-    this.stop.hidden = !running && !working;
-    this.preview.disabled = !card || !connected || store.health === "gone";
-    this.csv.disabled = this.preview.disabled || Boolean(working);
-    this.counter.hidden = !answer?.value?.limited || stale || Boolean(size) || this.csv.disabled;
-    const state = working ?? (running ? `Running ${running.node}…` : stale && "Out of date");
-    const facts = [
-      state,
-      !running && describe(answer?.value, stale ? undefined : size),
-      !running && card && (card.label || card.id),
-    ];
-    this.facts.title = facts.filter(Boolean).join(" · ");
-    redraw(this.facts, this.facts.title, () => [this.facts.title]);
-    this.body.classList.toggle("cf-stale", tab === "Rows" && stale);
+    this.drawBars();
 
-    const empty = (text: string) => redraw(this.body, text, () => [h("p", { class: "cf-empty" }, text)]);
-    if (tab === "Problems" && problems.length) redraw(this.body, problems, () => problemList(problems, canvas));
+    if (tab === "Problems" && problems.length) redraw(body, problems, () => problemList(problems, canvas));
     else if (tab === "Problems")
       empty(connected ? "No problems." : "No problems that can be seen without a connection.");
     else if (!card) empty("The rows and the SQL of the selected step appear here.");
     else if (own?.idle) empty(`No rows, since ${store.describe(`n:${own.idle}`).name} is disabled.`);
     else if (tab === "SQL") {
-      const source = answer && !stale && !answer.failure?.cancelled ? answer : this.compiled;
-      const sql = (typeof source?.value === "string" ? source.value : source?.value?.sql) ?? source?.failure?.sql;
-      const failure = source?.failure && { ...source.failure, details: null };
+      const { sql, failure } = previews.sqlOf(card);
       if (sql || failure)
-        redraw(this.body, [sql, failure], () => (failure ? failed(failure, canvas) : [sqlBlock(sql ?? "")]));
+        redraw(body, [sql, failure], () => (failure ? failed(failure, canvas) : [sqlBlock(sql ?? "")]));
       else empty("Compiling…");
     } else if (!connected) empty("Connect to a database to see rows. The SQL needs no connection.");
-    else if (answer?.failure?.cancelled && !stale) empty("The query was cancelled.");
-    else if (answer?.failure && !stale)
-      redraw(this.body, answer.number, () => failed(answer.failure as Failure, canvas));
-    else if (!own?.sound && !store.status.checking) empty("Mend the marked steps to see rows.");
-    else if (answer?.value) redraw(this.body, answer.number, () => rows(answer.value as Preview));
-    else empty(running?.node === card.id ? "Running…" : "Click Preview, or press Ctrl+Enter.");
+    else if (failure && !summary) {
+      if (failure.cancelled) empty("The query was cancelled.");
+      else redraw(body, answer?.number, () => failed(failure, canvas));
+    } else if (!own?.sound && !store.status.checking) empty("Mend the marked steps to see rows.");
+    else if (summary && (this.auto.checked || this.wanted === this.question))
+      redraw(body, tab, () => [summary.element]);
+    else if (answer?.value && !summary) redraw(body, answer.number, () => this.rows(card.id, answer.value as Preview));
+    else empty(store.previews.running === card.id ? "Running…" : "Click Preview, or press Ctrl+Enter.");
+  }
+
+  private rows(node: string, preview: Preview): (HTMLElement | false)[] {
+    const table = grid(preview, (name, at) => columnMenu(this.app, node, name, at));
+    return [table, !preview.rows.length && h("p", { class: "cf-empty" }, "No rows.")];
   }
 }
 
-async function settle<T>(answer: Answer<T>, request: Promise<T>): Promise<void> {
-  try {
-    answer.value = await request;
-  } catch (error) {
-    answer.failure = error as Failure;
-  }
-}
-
-function rows(preview: Preview): (HTMLElement | false)[] {
-  return [grid(preview), !preview.rows.length && h("p", { class: "cf-empty" }, "No rows.")];
-}
-
-function describe(preview: Preview | undefined, size: Size | undefined): string {
-  if (!preview) return "";
-  const { rows, columns, seconds, limited } = preview;
+function describe({ rows, columns, seconds, limited }: Preview, size: Size | undefined, failing: boolean): string {
   const time = seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
-  const all = count(size?.rows ?? rows.length, "row");
-  const shown = !limited || size?.rows === rows.length ? all : size ? `First ${rows.length} of ${all}` : `First ${all}`;
+  const total = limited && size && size.rows >= rows.length ? size : undefined;
+  const all = `${total?.estimated ? "about " : ""}${count(total?.rows ?? rows.length, failing ? "failing row" : "row")}`;
+  const shown =
+    !limited || total?.rows === rows.length ? all : total ? `First ${rows.length} of ${all}` : `First ${all}`;
   return `${shown} · ${count(columns.length, "column")} · ${time}`;
 }

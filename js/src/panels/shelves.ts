@@ -34,12 +34,18 @@ export function shelves(store: Store): Folder[] {
     return { id: name, name, within };
   });
   const look = store.typeOf({ type: "table" });
-  const schemas = (store.catalog?.schemas ?? []).map(({ name: schema, tables }): Folder => {
+  const schemas = store.tableFolders().map(({ name: title, schema, tables }): Folder => {
     const leaf = (name: string): Leaf => {
-      const table: [string, string] = [schema, name];
-      return { id: JSON.stringify(table), name, about: `Read ${schema}.${name}.`, what: { table }, look };
+      const table: [string | null, string] = [schema, name];
+      return {
+        id: JSON.stringify(table),
+        name,
+        about: `Read ${schema ? `${schema}.` : ""}${name}.`,
+        what: { table },
+        look,
+      };
     };
-    return { id: JSON.stringify([schema]), name: schema, within: tables.map(leaf) };
+    return { id: JSON.stringify([schema]), name: title, within: tables.map(leaf) };
   });
   const within = schemas.filter((schema) => schema.within.length);
   return within.length ? [...folders, { id: "Tables", name: "Tables", within }] : folders;

@@ -1,13 +1,9 @@
 import type { App } from "../app";
-import { MAX_FLOW_BYTES } from "../commands/clipboard";
-import { button, download, h, icon, redraw } from "../dom";
-import { exportDiagram } from "../export/diagram";
+import { button, h, icon, redraw } from "../dom";
 import { ICONS } from "../icons";
-import { under } from "../overlays/float";
-import { menu } from "../overlays/menu";
 import { popover } from "../overlays/popover";
-import type { Viewport } from "../types";
 import { connection } from "./connection";
+import { exporting } from "./exporting";
 import { people } from "./people";
 import { actionButton } from "./tools";
 
@@ -28,40 +24,6 @@ function saveAs({ store, root }: App): HTMLElement {
   return panel.element;
 }
 
-function importer({ store, canvas }: App): HTMLInputElement {
-  const input = h("input", { type: "file", accept: ".yaml,.yml", hidden: true });
-  input.onchange = async () => {
-    const file = input.files?.[0];
-    if (!file) return;
-    if (file.size > MAX_FLOW_BYTES) store.refuse(`A flow file can be 10 MB at most, and ${file.name} is larger.`);
-    else {
-      const viewport = await store.command<Viewport | null>("import", {}, await file.arrayBuffer());
-      if (viewport !== undefined) canvas.camera.open(viewport);
-    }
-    input.value = "";
-  };
-  return input;
-}
-
-function exporter({ store, canvas, root }: App): HTMLElement {
-  const yaml = async () => {
-    const text = await store.command<string>("export");
-    if (text !== undefined) download(store.status.name, "yaml", [text]);
-  };
-  const entries = () => [
-    { name: "Flow as YAML", disabled: store.health === "gone", run: yaml },
-    null,
-    ...(["png", "svg", "pdf"] as const).map((format) => ({
-      name: `Diagram as ${format.toUpperCase()}`,
-      disabled: !canvas.scene.items.size,
-      run: () => exportDiagram(canvas, format),
-    })),
-  ];
-  const opener = button("Export", () => menu(root, "Export", entries(), under(opener)), ICONS.save);
-  opener.ariaHasPopup = "menu";
-  return opener;
-}
-
 export function toolbar(app: App): HTMLElement {
   const { store, root, actions } = app;
   const [name, saved] = [h("b", { class: "cf-name" }), h("span", { class: "cf-saved" })];
@@ -70,13 +32,7 @@ export function toolbar(app: App): HTMLElement {
     actionButton(app, actions.redo),
     actionButton(app, actions.lock),
   ];
-  const [file, saver] = [importer(app), saveAs(app)];
-  const load = button(
-    "Import",
-    () => file.click(),
-    ICONS.open,
-    "Replace the flow with a YAML file. Undo brings this one back.",
-  );
+  const saver = saveAs(app);
 
   store.watch(() => {
     const { status } = store;
@@ -88,7 +44,6 @@ export function toolbar(app: App): HTMLElement {
     [name.title, saved.title] = [status.name, words];
     saved.classList.toggle("cf-unsaved", !isSaved);
     saver.hidden = isSaved;
-    load.disabled = !store.editable;
     undo.title = status.undo ? `Undo: ${status.undo}` : "Undo";
     redo.title = status.redo ? `Redo: ${status.redo}` : "Redo";
     lock.title = status.locked ? "The flow is locked. Click to unlock it." : "Click to lock the flow against edits.";
@@ -99,10 +54,9 @@ export function toolbar(app: App): HTMLElement {
     h("div", { class: "cf-line cf-about" }, name, saved, saver),
     people(store),
     h("div", { class: "cf-line cf-tight" }, undo, redo, app.history.element, lock),
-    load,
-    exporter(app),
+    app.importing.element,
+    exporting(app),
     connection(store, root),
     h("div", { class: "cf-line cf-tight" }, app.help.element, actionButton(app, actions.fullScreen)),
-    file,
   );
 }

@@ -39,7 +39,7 @@ export function tools(app: App): HTMLElement {
     "div",
     { class: "cf-tools", role: "group", "aria-label": "Tools" },
     editing,
-    of(a.find, a.list, a.pan, a.snap),
+    of(a.count, a.find, a.list, a.pan, a.snap),
     view,
   );
 }
@@ -48,13 +48,16 @@ export function tools(app: App): HTMLElement {
 export function welcome(app: App): HTMLElement {
   const { store, actions } = app;
   const add = button("Add the first step", actions.add.run, ICONS.plus);
+  const paste = button("Paste a query", () => app.importing.query.toggle(true));
+  const read = button("Read a file", () => app.importing.file.toggle(true));
+  const buttons = h("fieldset", { class: "cf-buttons" }, add, paste, read);
   const next = h("p", {});
   const element = h(
     "div",
     { class: "cf-welcome" },
     h("b", {}, "Start with a table"),
     next,
-    add,
+    buttons,
     h("small", {}, "Press ? to see the keys."),
   );
   add.classList.add("cf-primary");
@@ -63,7 +66,7 @@ export function welcome(app: App): HTMLElement {
       ? "Pick one here, or drag it from Tables in the palette. Then drag from its right edge to add the next step."
       : "Click Not connected, at the top, to see your tables or the demo's. You can also build a flow without them.";
     element.hidden = store.cards.size + store.annotations.size > 0;
-    add.disabled = !store.editable;
+    buttons.disabled = !store.editable;
     redraw(next, words, () => [words]);
   });
   return element;

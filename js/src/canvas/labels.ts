@@ -1,0 +1,50 @@
+// What is written beside the cards: the rows on each edge, what counting has found, and the path of a column.
+
+import { compact } from "../facts";
+import { type Box, grown, square, WIDTH } from "./geometry";
+import { cut, widthOf } from "./letters";
+import { DETAIL_ZOOM, font, type Look, NAME_ZOOM, steady } from "./look";
+import type { Pen } from "./pen";
+import type { Item, Wire } from "./scene";
+
+/** A word on the top edge of a card, ending at its right. */
+function paintPill(pen: Pen, box: Box, words: string, colour: string, look: Look): void {
+  const letters = font(look, steady(10.5, look), { colour, bold: true, align: "end" });
+  const [shown, pad] = [cut(words, WIDTH - 20, letters), letters.size * 0.7];
+  const [width, right] = [widthOf(shown, letters), box.x + WIDTH - 26];
+  const pill = { ...square({ x: right - width, y: box.y - pad * 0.4 }, pad), w: width + 2 * pad };
+  pen.rect(pill, pad, { fill: look.theme.surface, stroke: colour });
+  pen.text(shown, { x: right, y: pill.y + pad + 0.5 }, letters);
+}
+
+export function paintCounts(pen: Pen, items: Item[], wires: Wire[], look: Look): void {
+  const { store, theme, zoom } = look;
+  if (zoom < NAME_ZOOM) return;
+  for (const item of items) {
+    const { join, failing } = (item.kind === "card" && store.sizeOf(item.card)) || {};
+    const times = join?.times && (join.times < 1.05 ? "repeats rows" : `×${compact(join.times)} rows`);
+    const words = failing
+      ? `${compact(failing)} fail`
+      : times || (join?.findings.some(({ grave }) => grave) && "unmatched rows");
+    if (words) paintPill(pen, item.box, words, theme.warning, look);
+  }
+  if (zoom < DETAIL_ZOOM) return;
+  const letters = font(look, 9.5, { colour: theme.muted });
+  for (const { source, from, to, edges } of wires) {
+    const size = edges.length === 1 && source.kind === "card" && store.sizeOf(source.card);
+    const words = size && `${size.estimated ? "~" : ""}${compact(size.rows)}`;
+    if (words && to.x - from.x > 30) pen.text(words, { x: from.x + 3, y: from.y - 12 }, letters);
+  }
+}
+
+/** The steps that a column does not pass through fade, and the others say by which name it passes. */
+export function paintTrace(pen: Pen, items: Item[], look: Look): void {
+  const { store, theme, zoom } = look;
+  const columns = new Map(Object.entries(store.trace?.columns ?? {}));
+  for (const item of items) {
+    if (item.kind !== "card") continue;
+    const names = columns.get(item.card.id);
+    if (!names) pen.rect(grown(item.box, 7), 12, { fill: theme.canvas, alpha: 0.7 });
+    else if (zoom >= NAME_ZOOM) paintPill(pen, item.box, names.join(", "), theme.accent, look);
+  }
+}
