@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from cteflow_nb.compiler import fences, naming
+from cteflow_nb.compiler import fences, naming, variables
 from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
 from cteflow_nb.compiler.checks import Checker
 from cteflow_nb.compiler.query import Compiled, assemble
@@ -36,7 +36,9 @@ class Analysis:
         self._ctes = naming.cte_names(document.nodes)
         self._answering = naming.index(document.nodes)
         self._idle = order.idle(document)
-        self._structure = _structural_faults(document, {*document.disabled, *self._idle})
+        self._filled = {node.id: variables.filled(node, document) for node in document.nodes.values()}
+        filled = replace(document, nodes={node_id: node for node_id, (node, _) in self._filled.items()})
+        self._structure = _structural_faults(filled, {*document.disabled, *self._idle})
         wanted = document.nodes.keys() if targets is None else order.upstream(document, targets)
         self._size = len(wanted)
         for node_id in order.in_order(document):
@@ -72,11 +74,12 @@ class Analysis:
         sql = assemble(partial, self.document, dialect) if partial else ""
         raise FlowError("\n".join(dict.fromkeys(map(str, errors))), problems=errors, sql=sql, details=details or None)
 
-    def _compile(self, node: Node) -> Compiled:
+    def _compile(self, typed: Node) -> Compiled:
+        node, unfilled = self._filled[typed.id]
         structure = self._structure.get(node.id, [])
         if node.id in self._idle or node.id in self.document.disabled:
             return self._bypassed(node, structure)
-        faults = [*structure, *(node.step.faults if node.step else [])]
+        faults = [*structure, *unfilled, *(node.step.faults if node.step else [])]
         result = Compiled(node, self._ctes[node.id])
         if node.step:
             reads = {source: self.nodes.get(source) for source in node.sources}
@@ -85,6 +88,8 @@ class Analysis:
             read = [source for source in reads.values() if source]
             places = tuple(probe.place for probe in build.probes if not probe.advisory)
             result = replace(result, columns=select.columns, tables=tuple(build.tables), sql_places=places)
+            if node is not typed:
+                result = replace(result, template=_template(typed, build))
             complete = not _has_errors(faults)
             checker = Checker(self._catalog, self._tables, self.document, build, read, self.chain)
             if len(node.sources) == len(build.inputs):
@@ -92,6 +97,7 @@ class Analysis:
             if result.sql:
                 result = replace(result, load=fences.load(result.sql, (source.load for source in read), self._size))
         sound = not _has_errors(faults) and all(self.nodes[source].sound for source in node.sources)
+        faults = variables.explained(faults, typed, self.document.variables)
         return replace(result, problems=tuple(_problem(node, fault) for fault in faults), sound=sound)
 
     def _bypassed(self, node: Node, cycles: list[Fault]) -> Compiled:
@@ -143,6 +149,18 @@ class Analysis:
         if apart := lost or next((other for other in candidates if naming.is_prefixed(name, other)), None):
             raise FlowError(f'the SQL reads "{name}", but {apart} is not an input. Connect it, or name an input.')
         return None
+
+
+def _template(typed: Node, build: Build) -> Callable[[], str]:
+    """The session may be over by the time of the call, so the tables are those that the filled node found."""
+
+    def sql() -> str:
+        tables = iter(build.tables)
+        again = replace(build, find_table=lambda *_: next(tables), faults=[], probes=[], tables=[])
+        text = typed.step.select(again).sql if typed.step else ""
+        return "" if _has_errors(again.faults) else text
+
+    return sql
 
 
 def _has_errors(faults: Iterable[Fault]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 
-from cteflow_nb.compiler import naming, rewire
+from cteflow_nb.compiler import naming, rewire, variables
 from cteflow_nb.compiler.renaming import mentions, renamed
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import boxes, edits, layout, order
@@ -20,6 +20,7 @@ def extract(document: Document, picked: Picked) -> Document:
         nodes={node_id: node for node_id, node in document.nodes.items() if node_id in wanted},
         timezone=document.timezone,
         dialect=document.dialect,
+        variables=document.variables,
         containers={key: document.container(key) for key in picked.containers},
         annotations={key: document.annotation(key) for key in picked.annotations},
     )
@@ -28,7 +29,7 @@ def extract(document: Document, picked: Picked) -> Document:
             piece = edits.update(piece, node.id, disabled=True)
         for source in dict.fromkeys(node.sources).keys() - wanted:
             piece = edits.disconnect(piece, source, node.id)
-    return piece
+    return replace(piece, variables=variables.used(piece))
 
 
 def paste(document: Document, piece: Document, at: Position | None = None) -> tuple[Document, Picked]:
@@ -39,6 +40,8 @@ def paste(document: Document, piece: Document, at: Position | None = None) -> tu
         raise FlowError(f"a flow can have {MAX_NODES:,} nodes at most.")
     if not piece.nodes and not piece.annotations:
         raise FlowError("there is nothing to paste. Copy some steps first.")
+    piece = variables.fitted(piece, document)
+    document = replace(document, variables={**document.variables, **piece.variables})
     words = {word for node in piece.nodes.values() for word in mentions(node)}  # a new id must hide no table
     ids = _fresh(piece.nodes, edits.taken_ids(document), {*edits.taken_ids(piece), *words})
     container_ids = _fresh(piece.containers, document.containers, piece.containers)

@@ -1,7 +1,7 @@
 """Compiled nodes, and the one query that they make."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from cteflow_nb.compiler.fences import Load
@@ -17,6 +17,7 @@ from cteflow_nb.steps.base import Input, Place
 @dataclass(frozen=True)
 class Compiled:
     node: Node
+    """With the variables' values in its parameters. To edit a node, take it from the document."""
     cte: str
     sql: str = ""
     """In the flow's dialect. It is empty where the parameters make no query."""
@@ -35,6 +36,8 @@ class Compiled:
     sound: bool = False
     """Neither this node nor any that feeds it has an error."""
     passes_through: bool = False
+    template: Callable[[], str] = field(default=str, compare=False)
+    """Gives `sql` with the placeholders still in it, or nothing where they leave no query."""
 
 
 def assemble(chain: Sequence[Compiled], document: Document, dialect: Dialect, *, limit: int | None = None) -> str:

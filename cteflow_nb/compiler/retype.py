@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from cteflow_nb.compiler import rewire
+from cteflow_nb.compiler import rewire, variables
 from cteflow_nb.compiler.catalog import Schemas
 from cteflow_nb.compiler.naming import cte_names
 from cteflow_nb.compiler.query import Compiled
@@ -52,7 +52,7 @@ def convert(document: Document, compiled: Compiled, type_name: str, schemas: Sch
     }
     dropped = [fields[key].label if key in fields else key for key in node.params if key not in params]
     if step is Custom and compiled.sql:
-        params, dropped = {"custom_sql": compiled.sql}, []
+        params, dropped = {"custom_sql": variables.kept_in_sql(compiled, document)}, []
     elif step is Custom and node.params:
         raise FlowError(f"{node} has no SQL to convert until its problems are mended.")
     elif step is Table and isinstance(table := fields.get("table_name"), TableName) and table.of:

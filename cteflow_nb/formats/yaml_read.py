@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cteflow_nb.errors import FlowError, listing, nearest
-from cteflow_nb.formats import yaml_canvas, yaml_text
+from cteflow_nb.formats import yaml_canvas, yaml_text, yaml_variables
 from cteflow_nb.formats.yaml_text import Bare, Record
 from cteflow_nb.graph.document import MAX_NODES, Document, Node, Position
 from cteflow_nb.sql import times
@@ -17,7 +17,7 @@ from cteflow_nb.steps.join import Join
 OWN_KEY, OWN_VERSION = "x-cteflow", 1
 _TOP_KEYS = ("version", "name", "description", "cte_nodes", "nodes", "edges", "output_node_id", "viewport", "schedule")
 _NODE_KEYS = ("id", "type", "label", "description", "position", "sources", "depends_on", "params", "config")
-_OWN_KEYS = ("version", "timezone", "dialect", *yaml_canvas.KEYS)
+_OWN_KEYS = ("version", "timezone", "dialect", "variables", *yaml_canvas.KEYS)
 _NEARLY = 0.7  # as "parameters" is to "params"
 _JOIN_SPEC = {"type": "join_type", "on_condition": "join_condition"}
 
@@ -137,6 +137,7 @@ class _Reader:
         own = _known_keys(own, _OWN_KEYS)
         self._check_spelling(own, _OWN_KEYS, OWN_KEY)
         document = yaml_canvas.read(_with_own_keys(document, own), own, self.warnings.append)
+        document = replace(document, variables=yaml_variables.read(own, self.misspellings.append))
         return Reading(document, (*self.warnings, *self.misspellings), bool(self.warnings), is_version_1)
 
     def _result(self, top: Record) -> str | None:

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from cteflow_nb.compiler import variables
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.errors import FlowError
-from cteflow_nb.formats import yaml_canvas, yaml_text
+from cteflow_nb.formats import yaml_canvas, yaml_text, yaml_variables
 from cteflow_nb.formats.yaml_read import OWN_KEY, OWN_VERSION
 from cteflow_nb.formats.yaml_text import Flat
 from cteflow_nb.graph import edits, layout, order
@@ -73,7 +74,7 @@ def _tail(document: Document, node_ids: Iterable[str]) -> dict[str, Any]:
             data[key] = Flat(value)
     default = Document()
     own = {key: value for key in ("timezone", "dialect") if (value := getattr(document, key)) != getattr(default, key)}
-    if own := {**own, **yaml_canvas.write(written), **document.own_extra}:
+    if own := {**own, **yaml_variables.write(document.variables), **yaml_canvas.write(written), **document.own_extra}:
         data[OWN_KEY] = {"version": OWN_VERSION, **own}
     return data
 
@@ -99,21 +100,24 @@ def _record(node: Node) -> dict[str, Any]:
 
 def _join_spec(node: Node, join: Join, stored: Any) -> list[Any]:
     first, *rest = stored if isinstance(stored, list) and stored else [stored]
-    kind = join.join_type or as_text(node.params.get("join_type"))
-    current = {"type": kind.lower(), "on_condition": str(join.join_condition)}
+    kind = join.join_type.lower() or as_text(node.params.get("join_type"))
+    current = {"type": kind, "on_condition": str(join.join_condition)}
     return [{**(first if isinstance(first, dict) else {}), **current}, *rest]
 
 
 def lowered(analysis: Analysis, frames: Collection[str]) -> Document:
-    """The document with each node of a type that Navixy lacks as the Custom SQL that it compiles to."""
-    document = analysis.document
+    """The document with its variables filled in, and each node of a type that Navixy lacks as Custom SQL."""
+    filled = {node_id: analysis.nodes[node_id].node for node_id in analysis.document.nodes}
+    document = replace(analysis.document, nodes=filled, variables={})
     if document.dialect != Document().dialect:
         raise FlowError(f"a portable file holds PostgreSQL's SQL, and this flow is in {analysis.written_in.title}'s.")
     for compiled in analysis.nodes.values():
         node = compiled.node
         if any(table.name.lower() in frames and table.sql == quote(table.name) for table in compiled.tables):
             raise FlowError(f"{node} reads a registered frame, which a portable file cannot hold.")
-        if node.step is None or (not node.step.in_navixy and not compiled.sql):
+        faults = variables.filled(analysis.document.nodes[node.id], analysis.document)[1]
+        unfilled = any(fault.severity == "error" for fault in faults)
+        if node.step is None or unfilled or (not node.step.in_navixy and not compiled.sql):
             raise FlowError(problems=compiled.problems)
         if not node.step.in_navixy:
             document = edits.update(document, node.id, type=Custom.type, params={"custom_sql": compiled.sql})

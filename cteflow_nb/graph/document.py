@@ -1,6 +1,7 @@
 """A flow as a value. Nothing here is changed in place: an edit makes a new document that shares the other nodes."""
 
 import copy
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from cteflow_nb.errors import FlowError, Problem, nearest
 from cteflow_nb.steps import STEPS, Step
+from cteflow_nb.steps.base.variables import Variable
 
 MAX_NODES = 10_000
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple")
@@ -70,6 +72,11 @@ class Node:
         """Changes with anything of the node's own that its rows or its problems depend on."""
         return hash((self.type, repr(self.params), self.sources, self.vacancies))
 
+    @cached_property
+    def placeholders(self) -> tuple[str, ...]:
+        """Each `{word}` in the parameters, whether or not it stands for a variable."""
+        return tuple(dict.fromkeys(re.findall(r"\{\w+\}", repr(self.params))))
+
     @property
     def name(self) -> str:
         return self.label or self.id
@@ -84,7 +91,11 @@ class Node:
 
     @cached_property
     def summary(self) -> str:
-        return " ".join(self.step.summary().split()) if self.step else ""
+        if self.step is None:
+            return ""
+        text = " ".join(self.step.summary().split())
+        unread = [word for word in self.placeholders if word not in text] if self.step.faults else []
+        return " · ".join(filter(None, (*unread, text)))
 
     def __str__(self) -> str:
         return f"{self.id} ({self.title})"
@@ -134,6 +145,7 @@ class Document:
     dialect: str = "postgres"
     containers: Mapping[str, Container] = field(default_factory=dict)
     annotations: Mapping[str, Annotation] = field(default_factory=dict)
+    variables: Mapping[str, Variable] = field(default_factory=dict)
     locked: bool = False
     viewport: Mapping[str, Any] | None = None
     schedule: Mapping[str, Any] | None = None
