@@ -28,7 +28,7 @@ def form(variable: Variable) -> tuple[str, dict[str, Any]]:
         if kind == "integer":
             return "IntSlider", {"min": low, "max": high, **settled}
         step = 10.0 ** (int(f"{high - low:e}".partition("e")[2]) - 2)
-        return "FloatSlider", {"min": low, "max": high, "step": step, "readout_format": ".12~g", **settled}
+        return "FloatSlider", {"min": low, "max": high, "step": step, "readout_format": ".12", **settled}
     return "Text", settled  # a number box would cut 2.5 to 2, or round a long id, and say nothing
 
 
