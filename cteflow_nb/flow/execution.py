@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -21,6 +21,7 @@ from cteflow_nb.sql.columns import Columns
 from cteflow_nb.views.page import Sample
 
 T = TypeVar("T")
+Target = str | Sequence[str] | None
 About = Callable[[str, Columns], str]
 SEARCH_SECONDS = 2.0  # how long a failed query may spend on finding the node at fault
 
@@ -39,8 +40,8 @@ def required(db: Database | None) -> Database:
     return db
 
 
-def analyse(document: Document, db: Database | None, job: Job, target: str | None = None) -> Analysis:
-    targets = None if target is None else [document.node(target).id]
+def analyse(document: Document, db: Database | None, job: Job, target: Target = None) -> Analysis:
+    targets = [document.node(target).id] if isinstance(target, str) else target
     if db is None:
         return Analysis(document, None, targets, job.check)
     with db._session(document.timezone, job) as session:
@@ -48,7 +49,7 @@ def analyse(document: Document, db: Database | None, job: Job, target: str | Non
 
 
 def analyse_anyhow(
-    document: Document, db: Database | None, job: Job, target: str | None = None
+    document: Document, db: Database | None, job: Job, target: Target = None
 ) -> tuple[Analysis, Unavailable | None]:
     """As `analyse`; but where the database is out of reach, without it, and with the reason."""
     try:

@@ -48,7 +48,7 @@ class JoinReport:
             times = f"{self.fan_out:.2f}" if self.fan_out >= 1.005 else "just over 1"
             found.append(
                 (
-                    f"The join multiplies rows by {times}: {left.repeated:,} of {left.node} match several of "
+                    f"The join multiplies matched rows by {times}: {left.repeated:,} of {left.node} match several of "
                     f"{right.node} (up to {left.most_matches:,}), so a later sum counts them more than once."
                     f"{_samples(left.repeated_keys)}",
                     True,

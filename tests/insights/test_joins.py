@@ -44,7 +44,7 @@ def test_the_fleets_sensors_nearly_double_its_inputs(fleet_url):
         joined = inputs.join(sensors, on="device_id", how="left")
         report = joined.join_report()
         assert report.rows == joined.count() > 1.8 * inputs.count()
-    assert "The join multiplies rows by" in repr(report)
+    assert "The join multiplies matched rows by 2.00" in repr(report)
     assert "For example, device_id: 1, 2, 3" in repr(report)
 
 

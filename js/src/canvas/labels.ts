@@ -33,7 +33,8 @@ export function paintCounts(pen: Pen, items: Item[], wires: Wire[], look: Look):
   for (const { source, from, to, edges } of wires) {
     const size = edges.length === 1 && source.kind === "card" && store.sizeOf(source.card);
     const words = size && `${size.estimated ? "~" : ""}${compact(size.rows)}`;
-    if (words && to.x - from.x > 30) pen.text(words, { x: from.x + 3, y: from.y - 12 }, letters);
+    if (words && to.x - from.x > 30)
+      pen.text(words, { x: from.x + 3, y: from.y + (to.y < from.y ? 13 : -12) }, letters);
   }
 }
 
