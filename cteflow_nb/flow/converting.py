@@ -1,16 +1,36 @@
 """A flow to and from text."""
 
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from cteflow_nb.compiler import retype
+from cteflow_nb.compiler.analysis import Analysis
+from cteflow_nb.compiler.catalog import Schemas
 from cteflow_nb.engines import Database
-from cteflow_nb.engines.jobs import interruptibly
-from cteflow_nb.errors import warn
+from cteflow_nb.engines.jobs import Job, interruptibly
+from cteflow_nb.errors import FlowError, warn
 from cteflow_nb.flow import calls, execution
-from cteflow_nb.flow.base import FlowBase
-from cteflow_nb.formats import files, yaml_read, yaml_write
+from cteflow_nb.flow.base import FlowBase, NodeRef
+from cteflow_nb.flow.handle import Handle
+from cteflow_nb.formats import files, python_write, sql_read, yaml_read, yaml_write
 from cteflow_nb.formats.files import PathLike
-from cteflow_nb.graph.document import Document
+from cteflow_nb.graph.document import Document, Node
+
+if TYPE_CHECKING:
+    from cteflow_nb.flow.flow import Flow
+
+
+def read_sql(text: str, db: Database | None, job: Job, dialect: str | None = None) -> yaml_read.Reading:
+    """A query as a document. The database, if it is in reach, is asked for columns only."""
+    reachable = db
+
+    def analyse(document: Document) -> Analysis:
+        nonlocal reachable
+        analysis, unreachable = execution.analyse_anyhow(document, reachable, job)
+        reachable = None if unreachable else reachable
+        return analysis
+
+    return sql_read.read(calls.text("the SQL", text), analyse, db._schemas if db else Schemas(), dialect)
 
 
 class Converting(FlowBase):
@@ -18,6 +38,12 @@ class Converting(FlowBase):
     def from_yaml(cls, text: str, db: Database | None = None) -> Self:
         """Read a flow from the text of a version 2 or version 1 file."""
         return cls._from(yaml_read.read(calls.text("the YAML", text)), db)
+
+    @classmethod
+    def from_sql(cls, text: str, db: Database | None = None, *, dialect: str | None = None) -> Self:
+        """Read one SELECT as a flow with a node for each CTE. It is in PostgreSQL's dialect, unless `dialect` says."""
+        cls().db = db  # refuses what is no connection
+        return cls._from(interruptibly(lambda job: read_sql(text, db, job, dialect)), db)
 
     @classmethod
     def _from(cls, reading: yaml_read.Reading, db: Database | None) -> Self:
@@ -33,6 +59,32 @@ class Converting(FlowBase):
         if path is not None and (notice := self._state.file(files.resolved(path)).save(text)):
             warn(notice)
         return text
+
+    def to_python(self) -> str:
+        """Code that builds an equal flow in the variable `flow`. It holds no connection and no layout."""
+        return python_write.write(self._state.document, shadowed={*dir(type(self)), *dir(Handle)})
+
+    def add(
+        self,
+        type: str,
+        inputs: Sequence[NodeRef] = (),
+        params: Mapping[str, Any] | None = None,
+        *,
+        id: str | None = None,
+        label: str | None = None,
+        description: str | None = None,
+    ) -> Handle:
+        """Add a node as YAML would state it. Unlike its type's own method, this takes an unfinished or unknown one."""
+        if not calls.text("type", type).strip():
+            raise FlowError("type cannot be empty.")
+        if not isinstance(inputs, list | tuple) or not all(isinstance(source, Handle | str) for source in inputs):
+            raise FlowError("inputs must be a list of nodes or ids.")
+        if not isinstance(params, Mapping | None):
+            raise FlowError("params must be a dict of the node's parameters.")
+        node = Node("", type, tuple(map(self._id, inputs)), calls.plain(params or {}))
+        given = {"id": id, "label": label, "description": description}
+        common = {name: value for name, value in given.items() if value is not None}
+        return Handle(cast("Flow", self), calls.add(self._state, node, may_loop=True, **common))
 
     def _portable(self) -> Document:
         document = retype.without_disabled(self._state.document)
