@@ -52,7 +52,8 @@ class _Search:
         ranked = (sorted(self.guesses, key=lambda guess: guess != self.params.get(name)) for name in required)
         starts = itertools.islice(itertools.product(*ranked), _MOST_TRIES)
         chosen, form = self._cheapest([dict(zip(required, values, strict=True)) for values in starts])
-        for parameter in [parameter for parameter in self.own if parameter.name not in required] * 2:
+        optional = [parameter for parameter in self.own if parameter.name not in required]
+        for parameter in sorted(optional, key=lambda parameter: parameter.kind not in _SPREAD) * 2:
             if form is None or any(form.cost[:2]):
                 chosen, form = self._cheapest([chosen, *({**chosen, parameter.name: guess} for guess in self.guesses)])
         return form if form and not form.cost[0] else None

@@ -6,15 +6,19 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
 from cteflow_nb.compiler import naming
 from cteflow_nb.compiler.analysis import Analysis
+from cteflow_nb.errors import FlowError
 from cteflow_nb.formats import python_calls, python_forms
 from cteflow_nb.formats.python_text import Call, Code, flat, is_name, laid_out, statement
 from cteflow_nb.graph import edits, order
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql.names import matches
+from cteflow_nb.sql.values import Value, spelled
+from cteflow_nb.steps.base.variables import Variable
 
 LONGEST_CHAIN = 8
 _TAKEN = frozenset({"cf", "db", "flow", "pd", "np", "dt", "display", *dir(builtins)})
@@ -40,6 +44,9 @@ class _Input:
         found = matches(name, (column.name for column in self.writer.analysis.nodes[self.id].columns or ()))
         return found[0] if len(found) == 1 else name
 
+    def _values_of(self, column: str, most: int) -> list[str]:
+        raise FlowError("the code must run with no connection.")
+
 
 class _Writer:
     def __init__(self, document: Document, shadowed: Collection[str]) -> None:
@@ -58,7 +65,7 @@ class _Writer:
 
     @cached_property
     def in_sql(self) -> set[str]:
-        """The words of what nodes say of their inputs. An id among them is written out, to outlast edits of the code."""
+        """The words of Custom SQL. An id among them is written out, so that it outlasts edits of the code."""
         texts = (repr(node.params) for node in self.document.nodes.values() if node.type == "custom")
         return {word for text in texts for word in re.findall(r"\w+", text.lower().replace("\\n", " "))}
 
@@ -77,7 +84,8 @@ class _Writer:
         document, default = self.document, Document()
         names = ("description", "timezone", "dialect")
         settings = {name: value for name in names if (value := getattr(document, name)) != getattr(default, name)}
-        return ["flow = " + laid_out(Call("cf.Flow", [document.name], settings), used=7)]
+        opening = "flow = " + laid_out(Call("cf.Flow", [document.name], settings), used=7)
+        return [opening, *(line for variable in document.variables.values() for line in _declared(variable))]
 
     def _chains(self) -> list[list[Node]]:
         """Runs of nodes of which each is the only reader of the one before, in an order in which they can be built."""
@@ -182,6 +190,20 @@ class _Writer:
             self.variables[node_id] = edits.free_id(self.names, stem, numbered=False)
             self.names.add(self.variables[node_id])
         return self.variables[node_id]
+
+
+def _declared(variable: Variable) -> Iterator[str]:
+    """A date or a time is written as text, which needs no import."""
+
+    def plain(value: Value | None) -> object:
+        return spelled(value) if isinstance(value, date) else value
+
+    kind = variable.type if isinstance(variable.default, date) else None
+    limits = {"choices": list(map(plain, variable.choices)) or None, "min": variable.min, "max": variable.max}
+    given = {name: value for name, value in {"type": kind, **limits}.items() if value is not None}
+    yield statement("", "flow", [Call("variable", [variable.name, plain(variable.default)], given)])
+    if spelled(variable.value) != spelled(variable.default):
+        yield f"flow.variables[{flat(variable.name)}] = {flat(plain(variable.value))}"
 
 
 def _spaced(statements: list[str]) -> str:

@@ -52,9 +52,9 @@ def whole(text: str, dialect: Dialect) -> Part:
     return Part(None, sql)
 
 
-def cut(sql: str) -> Parts | None:
+def cut(sql: str, dialect: Dialect) -> Parts | None:
     """The parts of one query. It has none if it does not start with WITH."""
-    return _Cutter(sql).parts()
+    return _Cutter(sql, dialect).parts()
 
 
 def tables(sql: str) -> list[str]:
@@ -101,22 +101,23 @@ def start(item: Item) -> int:
 
 
 class _Cutter:
-    def __init__(self, sql: str) -> None:
-        self.sql, self.closers = sql, closers(sql)
+    def __init__(self, sql: str, dialect: Dialect) -> None:
+        self.sql, self.dialect, self.closers = sql, dialect, closers(sql)
         self.comments = [token for token in tokens(sql) if token.kind == "comment"]
 
     def parts(self) -> Parts | None:
         items, end = tree(self.sql), len(self.sql)
         while len(items) == 1 and isinstance(items[0], Group):
             items, end = items[0].items, self.closers[items[0].opener.start]
-        if word(items, 0) != "with" or len(items) < 3:
+        if word(items, 0) != "with":
             return None
-        recursive = word(items, 1) == "recursive" and isinstance(items[2], Token) and word(items, 2) != "as"
+        recursive = word(items, 1) == "recursive" and any(isinstance(item, Token) for item in items[2:3])
+        recursive &= word(items, 2) != "as"  # a CTE may be named so
         ctes: list[Part] = []
         at, last = 1 + recursive, start(items[0])
         while True:
             if not (found := self._cte(items, at)):
-                return None
+                raise self._malformed(ctes)
             cte, after = found
             self._hand_out(last, start(items[at]), ctes[-1] if ctes else None, cte)
             ctes.append(cte)
@@ -124,10 +125,18 @@ class _Cutter:
             if word(items, after) != ",":
                 break
             at = after + 1
+        if after == len(items) or not (
+            isinstance(items[after], Group) or word(items, after) in self.dialect.query_starts
+        ):
+            raise self._malformed(ctes)
         main = Part(None, dedented(self._with_margin(start(items[after]), end)))
         self._hand_out(last, start(items[after]), ctes[-1], main)
         main.comments += self._said(end, len(self.sql))
         return Parts(ctes, main, self._said(0, start(items[0])), recursive)
+
+    def _malformed(self, ctes: list[Part]) -> FlowError:
+        place = f"the CTE {ctes[-1].name.text}" if ctes and ctes[-1].name else "WITH"
+        return FlowError(f"the query cannot be read after {place}. Write WITH a AS (…), b AS (…) SELECT ….")
 
     def _cte(self, items: list[Item], first: int) -> tuple[Part, int] | None:
         """The CTE whose name is at `first`, and the place of what follows it. None if it is not well formed."""
@@ -136,23 +145,30 @@ class _Cutter:
             return None
         lists_columns = first + 1 < len(items) and isinstance(items[first + 1], Group)
         at = first + 1 + lists_columns
+        at += 3 * (word(items, at) == "using")  # DuckDB's USING KEY (…)
+        is_bare = at == first + 1
         if word(items, at) != "as":
             return None
         materialized = word(items, at + 1) == "materialized"
         at += 3 if (word(items, at + 1), word(items, at + 2)) == ("not", "materialized") else 1 + materialized
-        if at >= len(items) or not isinstance(body := items[at], Group):
+        body = items[at] if at < len(items) else None
+        if not isinstance(body, Group):
             return None
         after = _after_clauses(items, at + 1)
-        if after >= len(items):
+        if after > len(items):
             return None
         part = Part(
             name,
             dedented(self.sql[body.opener.start + 1 : self.closers[body.opener.start]]),
             self._said(name.start, body.opener.start),
             self.sql[self._end(name) : self._end(items[after - 1])],
-            is_plain=not lists_columns and after == at + 1,
+            is_plain=is_bare and after == at + 1,
             is_materialized=materialized,
         )
+        try:
+            fragments.statement(part.body, self.dialect)
+        except FlowError as error:
+            raise FlowError(f"the CTE {name.text}: {error}") from None
         return part, after
 
     def _end(self, item: Item) -> int:

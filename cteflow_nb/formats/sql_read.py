@@ -37,17 +37,17 @@ def read(text: str, analyse: Analyse, schemas: Schemas, dialect: str | None = No
     written_in = DIALECTS[blank.dialect]
     query = sql_parts.whole(text, written_in)
     single = graph(Parts([], query), written_in, blank)
-    parts = sql_parts.cut(query.body)
-    if parts is None:
-        return Reading(_typed(analyse(single), analyse, schemas), (), False, False)
     if not (obstacle := _unseen_names(query.body, written_in)):
+        if (parts := sql_parts.cut(query.body, written_in)) is None:
+            return Reading(_typed(analyse(single), analyse, schemas), (), False, False)
         heading = [line for line in parts.heading if not _is_setting(line)]
         split = analyse(graph(parts, written_in, replace(blank, description="\n".join(heading))))
         whole = analyse(single).nodes[single.result()]
         if not (obstacle := _obstacle(split, whole)):
             document = _named_as(whole, split, _typed(split, analyse, schemas))
             return Reading(document, (), False, False)
-    return Reading(single, (f"the query was kept as one node, as {obstacle}",), False, False)
+    has_ctes = any(token.name == "with" for token in code(query.body))
+    return Reading(single, (f"the query was kept as one node, as {obstacle}",) if has_ctes else (), False, False)
 
 
 def _dialect_line(dialect: Dialect) -> str:
