@@ -90,7 +90,6 @@ class Converting(FlowBase):
         document = retype.without_disabled(self._state.document)
         analysis = interruptibly(lambda job: execution.analyse_anyhow(document, self.db, job))[0]
         if document.timezone != "UTC":
-            warn(
-                f"Navixy's format has no time zone for a flow. Run the file in {document.timezone} to get the same rows."
-            )
+            advice = f"Run the file in {document.timezone} to get the same rows."
+            warn(f"Navixy's format has no time zone for a flow. {advice}")
         return yaml_write.lowered(analysis, self.db._frames() if self.db else frozenset())

@@ -107,8 +107,8 @@ class _Cutter:
 
     def parts(self) -> Parts | None:
         items, end = tree(self.sql), len(self.sql)
-        while len(items) == 1 and isinstance(items[0], Group):
-            items, end = items[0].items, self.closers[items[0].opener.start]
+        while len(items) == 1 and isinstance(around := items[0], Group):
+            items, end = around.items, self.closers[around.opener.start]
         if word(items, 0) != "with":
             return None
         recursive = word(items, 1) == "recursive" and any(isinstance(item, Token) for item in items[2:3])

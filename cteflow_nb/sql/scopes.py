@@ -107,7 +107,7 @@ class Usage:
             end += {"*": 1, "with": 2}.get(word(part, end), 0)  # `parent *`, WITH ORDINALITY
             explicit = word(part, end) == "as"
             alias = part[end + explicit] if end + explicit < len(part) else None
-            if isinstance(alias, Token) and alias.name and (explicit or word(part, end) not in RESERVED):
+            if isinstance(alias, Token) and alias.name and (explicit or _may_be_alias(part, end)):
                 source.name, source.aliased = alias.name, True
                 end += explicit + 1
             source.takes_alias = takes_alias
@@ -126,6 +126,13 @@ class Usage:
             self._expression([arguments], ctes, scopes)
             return Source(name), end + 1
         return Source(name, last if end == 1 and isinstance(last, Token) else None, ctes=ctes), end
+
+
+def _may_be_alias(part: list[Item], at: int) -> bool:
+    """DuckDB's QUALIFY is a name in PostgreSQL, where no other name can follow it."""
+    following = part[at + 1] if word(part, at) == "qualify" and at + 1 < len(part) else None
+    is_clause = isinstance(following, Token) and following.name not in RESERVED
+    return not is_clause and word(part, at) not in RESERVED
 
 
 def _is_query(items: list[Item]) -> bool:
