@@ -36,6 +36,19 @@ def mentions(node: Node) -> set[str]:
     return found
 
 
+def tables_read(node: Node) -> list[str]:
+    """The unqualified name of each table that the node's SQL reads, in order. Its own CTEs are left out."""
+    found: list[str] = []
+
+    def collect(sql: str, is_query: bool) -> str:
+        sources = Usage(tree(sql), is_query=is_query).sources
+        found.extend(source.table.name for source in sources if source.table and not source.own_cte)
+        return sql
+
+    _rewritten(node, collect)
+    return found
+
+
 def may_read(node: Node, other: str) -> bool:
     return not names_of(other).isdisjoint(mentions(node))
 

@@ -66,6 +66,20 @@ def insert(document: Document, node_id: str, source: str, target: str) -> Docume
     return containers.assign(document, [node_id], home.id) if home and target in home.members else document
 
 
+def interpose(document: Document, node_id: str, source: str) -> Document:
+    """Put a node after another, and before all that read that one."""
+    following, ctes = order.downstream(document, [source]) - {source}, cte_names(document.nodes)
+    for reader in map(document.node, following):
+        if source in reader.sources:
+            document = edits.put(document, _swapped(reader, source, node_id, ctes))
+        elif may_read(reader, source):
+            document = edits.put(document, renamed(reader, {source: node_id}, ctes))
+    document = connect(document, source, node_id)
+    if home := document.homes.get(source):
+        document = containers.assign(document, [node_id], home.id)
+    return edits.choose_result(document, node_id) if document.result_id == source else document
+
+
 def remove_healing(document: Document, node_ids: Iterable[str]) -> Document:
     """Remove nodes. Whatever read one that had a single input reads that input, unless it would then be both sides."""
     gone, ctes = {document.node(node_id).id for node_id in node_ids}, cte_names(document.nodes)

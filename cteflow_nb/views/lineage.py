@@ -1,0 +1,158 @@
+"""Where a column came from: as plain data, as text, and as a graph in a notebook."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from html import escape
+from statistics import fmean
+from typing import Any
+
+from cteflow_nb.compiler.lineage import Feed, Spot
+from cteflow_nb.graph.document import Document
+
+MOST_LINES = 200
+_WIDTH, _HEIGHT, _ACROSS, _DOWN, _LETTERS = 150, 44, 186, 60, 22
+# Each card has its own fill and ink, and the edges are a middle grey, so one style serves light and dark pages.
+_CARD = {
+    "shape": "round-rectangle",
+    "width": _WIDTH,
+    "height": _HEIGHT,
+    "label": "data(label)",
+    "text-wrap": "wrap",
+    "text-valign": "center",
+    "font-size": 12,
+    "line-height": 1.35,
+    "color": "#1b1f24",
+    "background-color": "#f1f4f8",
+    "border-width": 2,
+    "border-color": "data(colour)",
+}
+_EDGE = {
+    "width": 2,
+    "curve-style": "bezier",
+    "line-color": "#868e99",
+    "target-arrow-color": "#868e99",
+    "target-arrow-shape": "triangle",
+}
+_STYLE = [
+    {"selector": "node", "style": _CARD},
+    {"selector": "node[kind = 'table']", "style": {"shape": "barrel", "background-color": "#d9ebff"}},
+    {"selector": "node[kind = 'unknown']", "style": {"border-style": "dashed", "background-color": "#ffe9b8"}},
+    {"selector": "node[kind = 'asked']", "style": {"font-weight": "bold", "border-width": 4}},
+    {"selector": "edge", "style": _EDGE},
+]
+
+
+class Lineage:
+    """The columns whose values make up one column of a node, back to the tables. Use `flow.lineage` to get one."""
+
+    def __init__(self, document: Document, feeds: Mapping[Spot, Feed]) -> None:
+        self._document, self._feeds = document, feeds
+        self.node, self.column = next(reversed(list(feeds)))
+
+    @property
+    def origins(self) -> Sequence[str]:
+        """Columns of tables, as `schema.table.column`."""
+        return list(dict.fromkeys(origin for feed in self._feeds.values() for origin in feed.origins))
+
+    @property
+    def links(self) -> Sequence[tuple[tuple[str, str], tuple[str, str]]]:
+        """Each `(node, column)` on the way, paired with one that is made from it."""
+        return [((a.node, a.column), (b.node, b.column)) for b, feed in self._feeds.items() for a in feed.spots]
+
+    @property
+    def columns(self) -> Mapping[str, Sequence[str]]:
+        """The columns on the way, by node."""
+        found: dict[str, list[str]] = {}
+        for node_id, column in self._feeds:
+            found.setdefault(node_id, []).append(column)
+        return found
+
+    @property
+    def edges(self) -> Sequence[tuple[str, str]]:
+        """The flow's edges on the way, as `(source, target)`."""
+        pairs = dict.fromkeys((source[0], target[0]) for source, target in self.links)
+        return [(source, target) for source, target in pairs if source in self._document.nodes[target].sources]
+
+    @property
+    def unknown(self) -> Mapping[str, str]:
+        """The nodes past which the column could not be followed, each with the reason."""
+        return {spot.node: feed.unknown for spot, feed in self._feeds.items() if feed.unknown}
+
+    def __repr__(self) -> str:
+        lines = list(self._lines())
+        rest = [f"… and {len(lines) - MOST_LINES:,} more"] if len(lines) > MOST_LINES else []
+        return "\n".join([self._heading(), *lines[:MOST_LINES], *rest])
+
+    def _heading(self) -> str:
+        origins = [*self.origins, *(f"what cannot be told at {node_id}" for node_id in self.unknown)]
+        return f"{self.column} of {self.node} comes from {', '.join(origins) or 'no column of a table'}"
+
+    def _lines(self) -> Iterator[str]:
+        for spot, feed in reversed(list(self._feeds.items())):
+            made_from = [*(f"{node}.{column}" for node, column in feed.spots), *feed.origins]
+            made_from += [f"unknown, as {feed.unknown}"] if feed.unknown else []
+            yield f"  {spot.node}.{spot.column} ← {', '.join(made_from) or 'no column'}"
+
+    def _repr_html_(self) -> str:
+        # These classes keep MathJax from reading $…$ in a name as a formula.
+        return f'<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">{escape(repr(self))}</pre>'
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
+        return {**self._widget._repr_mimebundle_(), "text/plain": repr(self), "text/html": self._repr_html_()}
+
+    @cached_property
+    def _widget(self) -> Any:
+        import ipycytoscape
+
+        cards, arrows = self._graph()
+        places = _placed(list(cards), arrows)
+        widget = ipycytoscape.CytoscapeWidget(user_zooming_enabled=False, max_zoom=1.2, box_selection_enabled=False)
+        widget.set_layout(name="preset", padding=12)
+        widget.set_style(_STYLE)
+        widget.graph.nodes.extend(
+            ipycytoscape.Node(data={"id": key, **card}, position=places[key]) for key, card in cards.items()
+        )
+        widget.graph.edges.extend(ipycytoscape.Edge(data={"source": a, "target": b}) for a, b in arrows)
+        return widget
+
+    def _graph(self) -> tuple[dict[str, dict[str, str]], list[tuple[str, str]]]:
+        """The cards, each after those that feed it, and the arrows between them."""
+        cards: dict[str, dict[str, str]] = {}
+        keys: dict[object, str] = {}
+
+        def card(thing: object, column: str, home: str, kind: str, colour: str = "#868e99") -> str:
+            key = keys.setdefault(thing, str(len(keys)))
+            cards[key] = {"label": f"{_short(column)}\n{_short(home)}", "kind": kind, "colour": colour}
+            return key
+
+        arrows = []
+        for spot, feed in self._feeds.items():
+            sources = [keys[source] for source in feed.spots]
+            sources += [card(name, *reversed(name.split(".")[-2:]), kind="table") for name in feed.origins]
+            sources += [card((spot.node,), "?", "cannot be followed", "unknown")] if feed.unknown else []
+            step, kind = self._document.nodes[spot.node].step, "asked" if spot == (self.node, self.column) else "step"
+            target = card(spot, spot.column, spot.node, kind, step.colour if step else "#868e99")
+            arrows += [(source, target) for source in sources]
+        return cards, arrows
+
+
+def _short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _LETTERS else text[: _LETTERS - 1] + "…"
+
+
+def _placed(keys: Sequence[str], arrows: Sequence[tuple[str, str]]) -> dict[str, dict[str, float]]:
+    """From right to left: each card stands before all that it feeds, and as level with them as there is room."""
+    fed: dict[str, list[str]] = {key: [] for key in keys}
+    for source, target in arrows:
+        fed[source].append(target)
+    depth: dict[str, int] = {}
+    for key in reversed(keys):
+        depth[key] = max((depth[target] + 1 for target in fed[key]), default=0)
+    rows: dict[str, float] = {}
+    for level in range(max(depth.values()) + 1):
+        wanted = {key: fmean([rows[target] for target in fed[key]] or [0]) for key in keys if depth[key] == level}
+        row = -float("inf")
+        for key in sorted(wanted, key=wanted.__getitem__):
+            rows[key] = row = max(wanted[key], row + 1)
+    return {key: {"x": -depth[key] * _ACROSS, "y": rows[key] * _DOWN} for key in keys}
