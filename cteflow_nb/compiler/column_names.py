@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from cteflow_nb.compiler import rewire
+from cteflow_nb.compiler import naming, rewire, variables
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Catalog
 from cteflow_nb.compiler.query import Compiled
@@ -16,7 +16,7 @@ from cteflow_nb.graph import edits, layout, order
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql.carrying import Unsafe, check_same
 from cteflow_nb.sql.lexer import code
-from cteflow_nb.sql.names import MAX_NAME_BYTES
+from cteflow_nb.sql.names import MAX_NAME_BYTES, quote
 from cteflow_nb.sql.parsing import Unreadable
 
 
@@ -34,29 +34,50 @@ class _Renaming:
         self.catalog, self.new, self.check_cancelled = catalog, new, check_cancelled
 
     def at(self, document: Document, node_id: str, old: str) -> tuple[Document, str]:
-        reader = self._read(document, node_id)
+        reader = self._read(document, [node_id])
         old = column_of(reader.analysis, node_id, old)
         if old == self.new:
             return document, node_id
         for other in column_names(reader.analysis, node_id):
             if other != old and other.casefold() == self.new.casefold():
                 raise refusal(document.nodes[node_id], f'it has a column "{other}" already. Choose another name.')
-        own = Respelling(reader, document.nodes[node_id]).naming(old, self.new)
-        if seed := next((node for node in own if self._gives(reader, node, old)), None):
+        if seed := self._seed(reader, node_id, old):
             return self._carried(reader, node_id, old, {node_id: seed}), node_id
-        raise refusal(document.nodes[node_id], f'it does not name "{old}" itself.')
+        for spots in _passed_on(reader, node_id, old):
+            steps, widened = {}, document
+            for source, name in spots.items():
+                widened, step_id = _with_step(widened, reader.analysis, source, node_id)
+                steps[step_id] = name
+            wider = self._read(widened, steps)
+            seeds = {step_id: seed for step_id, name in steps.items() if (seed := self._seed(wider, step_id, name))}
+            if self._gives(wider, seeds, node_id, old):
+                return self._carried(wider, node_id, old, seeds), node_id
+        widened, step_id = _with_step(document, reader.analysis, node_id, None)
+        wider = self._read(widened, [step_id])
+        if self.new in column_names(wider.analysis, step_id) and old not in column_names(wider.analysis, step_id):
+            return document, step_id  # the cell was run again
+        if seed := self._seed(wider, step_id, old):
+            return self._carried(wider, node_id, old, {step_id: seed}), step_id
+        raise refusal(document.nodes[node_id], f'"{old}" cannot become "{self.new}". Choose another name.')
 
-    def _read(self, document: Document, node_id: str) -> Reader:
-        following = order.downstream(document, [node_id])
+    def _read(self, document: Document, node_ids: Iterable[str]) -> Reader:
+        following = order.downstream(document, node_ids)
         return Reader(Analysis(document, self.catalog, following, self.check_cancelled), self.catalog)
 
-    def _gives(self, reader: Reader, node: Node, old: str) -> bool:
-        """Whether a version of a node gives the same rows, with the new name for the old."""
+    def _seed(self, reader: Reader, node_id: str, old: str) -> Node | None:
+        """The node with the new name in a parameter of its own, if one can hold it."""
+        if node_id in reader.analysis.document.disabled or old not in column_names(reader.analysis, node_id):
+            return None
+        versions = Respelling(reader, reader.analysis.document.nodes[node_id]).naming(old, self.new)
+        return next((node for node in versions if self._gives(reader, {node_id: node}, node_id, old)), None)
+
+    def _gives(self, reader: Reader, seeds: dict[str, Node], node_id: str, old: str) -> bool:
+        """Whether, with these versions of some nodes, a node gives the same rows with the new name for the old."""
         try:
-            after = _Carried(reader, self, {node.id: node}, [node.id])
+            after = _Carried(reader, self, seeds, [node_id])
         except _Refused:
             return False
-        return after.renames.get(after.nodes[node.id].cte, {}).get(old) == self.new
+        return after.renames.get(after.nodes[node_id].cte, {}).get(old) == self.new
 
     def _carried(self, reader: Reader, node_id: str, old: str, seeds: dict[str, Node]) -> Document:
         document, following = reader.analysis.document, order.downstream(reader.analysis.document, seeds)
@@ -65,7 +86,7 @@ class _Renaming:
             nodes = after.checked
             if following & {*document.disabled, *order.idle(document)}:  # they must work once they are enabled
                 enabled = {key: replace(node, disabled=False) for key, node in document.nodes.items()}
-                awake = self._read(replace(document, nodes=enabled, containers={}), next(iter(seeds)))
+                awake = self._read(replace(document, nodes=enabled, containers={}), seeds)
                 nodes = _Carried(awake, self, seeds, following).checked | nodes
             names = {name for renames in after.renames.values() for pair in renames.items() for name in pair}
             for node in document.nodes.values():
@@ -80,6 +101,35 @@ class _Renaming:
             if node.params != document.nodes[key].params
         }
         return replace(document, nodes={**document.nodes, **changed})
+
+
+def _passed_on(reader: Reader, node_id: str, old: str) -> list[dict[str, str]]:
+    """The columns of inputs whose name a node may pass on as `old`: of one input, or of all, as in a union."""
+    sources = reader.analysis.document.nodes[node_id].sources
+    names = dict.fromkeys([old, re.sub(r"_\d+$", "", old)])
+    spots = [(source, name) for name in names for source in sources if name in column_names(reader.analysis, source)]
+    together = {source: name for source, name in spots if name == old}
+    return [*({source: name} for source, name in spots), *([together] if len(together) > 1 else [])]
+
+
+def _with_step(document: Document, analysis: Analysis, source: str, target: str | None) -> tuple[Document, str]:
+    """The document with a step that changes nothing yet: on an edge, or after a node. One that is there is used."""
+    step_id = source if target else next((node.id for node in document.nodes.values() if source in node.sources), "")
+    if step_id and document.nodes[step_id].type == "select" and step_id not in document.disabled:
+        if sum(source in node.sources for node in document.nodes.values()) == 1:
+            return document, step_id
+    words = {word for node in document.nodes.values() for word in mentions(node)}  # its id must hide no table
+    step_id = edits.free_id({*words, *naming.index(edits.taken_ids(document))}, "rename", numbered=True)
+    listed = ", ".join(map(quote, column_names(analysis, source)))
+    step = Node(step_id, "custom", params={"custom_sql": f"SELECT {listed} FROM {analysis.nodes[source].cte}"})
+    nodes = list(edits.put(document, step).nodes.values())[:-1]
+    nodes.insert(list(document.nodes).index(source) + 1, step)  # the order of the nodes decides the default result
+    readers = [target] if target else [node.id for node in nodes if source in node.sources]
+    document = replace(document, nodes={node.id: node for node in nodes})
+    document = rewire.insert(document, step_id, source, target) if target else rewire.interpose(document, step_id, source)
+    if readers and document.nodes[readers[0]].position:
+        document = layout.make_room(document, step_id, source, readers[0])
+    return document, step_id
 
 
 def _mentioned(node: Node, names: Iterable[str]) -> str | None:
@@ -119,6 +169,7 @@ class _Carried(Analysis):
         try:
             versions = Respelling(self._reader, stored).following(renames)
             for version in [self._seeds[node.id]] if node.id in self._seeds else versions:
+                self._filled[node.id] = variables.filled(version, self.document)
                 self.nodes[node.id] = super()._compile(version)
                 try:
                     self._check(was, renames)

@@ -19,13 +19,22 @@ class Spot(NamedTuple):
     column: str
 
 
+class Origin(NamedTuple):
+    """A column of a table."""
+
+    table: str
+    column: str
+
+    def __str__(self) -> str:
+        return f"{self.table}.{self.column}"
+
+
 @dataclass
 class Feed:
     """What a node makes one of its columns from."""
 
     spots: list[Spot] = field(default_factory=list)
-    origins: list[str] = field(default_factory=list)
-    """Columns of tables."""
+    origins: list[Origin] = field(default_factory=list)
     unknown: str = ""
     """Why there may be more."""
 
@@ -77,5 +86,5 @@ def _feed(reader: Reader, slot: Slot) -> Feed:
         elif table in reader.node_ids:
             feed.spots.append(Spot(reader.node_ids[table], column))
         else:
-            feed.origins.append(f"{table}.{column}")
+            feed.origins.append(Origin(table, column))
     return feed

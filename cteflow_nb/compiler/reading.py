@@ -1,5 +1,7 @@
 """What the tables that a node's SQL names are, and which columns they have."""
 
+from functools import partial
+
 from cteflow_nb.compiler import naming
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Catalog, Tables
@@ -37,7 +39,7 @@ class Reader:
     def bound(self, node_id: str, within: Analysis | None = None) -> Binding:
         """A node's compiled SQL, here or in another analysis of the same nodes."""
         analysis = within or self.analysis
-        return Binding(analysis.nodes[node_id].sql, lambda *name: self._find(*name, analysis), analysis.written_in)
+        return Binding(analysis.nodes[node_id].sql, partial(self._find, analysis=analysis), analysis.written_in)
 
     def _find(self, schema: str | None, name: str, analysis: Analysis | None = None) -> Table | None:
         if schema is None and name in self.node_ids:

@@ -53,9 +53,9 @@ def _mapped(node: Node, change: Change) -> Node:
     return node if params == node.params else replace(node, params=params)
 
 
-def _only(node: Node, number: int, change: Change) -> Node:
+def _with_text(node: Node, number: int, new: str) -> Node:
     seen = count()
-    return _mapped(node, lambda field, text: change(field, text) if next(seen) == number else text)
+    return _mapped(node, lambda _, text: new if next(seen) == number else text)
 
 
 class Respelling:
@@ -94,7 +94,7 @@ class Respelling:
         _mapped(self.node, collect)
         for number, (field, text) in sorted(enumerate(texts), key=lambda entry: not entry[1][1]):
             for changed in self._named(field, text, old, new):
-                yield _only(self.node, number, lambda *_, changed=changed: changed)  # type: ignore[misc]
+                yield _with_text(self.node, number, changed)
 
     def _named(self, field: Text, text: str, old: str, new: str) -> Iterator[str]:
         if isinstance(field, NewName) and (not text or matches(old, [text, text.strip()])):

@@ -45,7 +45,7 @@ def aliased(sql: str, find: Find, position: int, new: str, dialect: Dialect) -> 
     named = next((slot for slot in before.outputs[position].namesakes() if slot.item), None)
     for edits in _aliases(sql, named.item, new) if named and named.item else ():
         try:
-            yield _respelled(sql, before, edits, lambda slot: new if named in slot.namesakes() else None, find, dialect)
+            yield _respelled(sql, before, edits, lambda slot: new if named in [*slot.namesakes()] else None, find, dialect)
         except (Unsafe, Unreadable):
             continue
 

@@ -52,7 +52,7 @@ class Lineage:
     @property
     def origins(self) -> Sequence[str]:
         """Columns of tables, as `schema.table.column`."""
-        return list(dict.fromkeys(origin for feed in self._feeds.values() for origin in feed.origins))
+        return list(dict.fromkeys(str(origin) for feed in self._feeds.values() for origin in feed.origins))
 
     @property
     def links(self) -> Sequence[tuple[tuple[str, str], tuple[str, str]]]:
@@ -89,7 +89,7 @@ class Lineage:
 
     def _lines(self) -> Iterator[str]:
         for spot, feed in reversed(list(self._feeds.items())):
-            made_from = [*(f"{node}.{column}" for node, column in feed.spots), *feed.origins]
+            made_from = [*(f"{node}.{column}" for node, column in feed.spots), *map(str, feed.origins)]
             made_from += [f"unknown, as {feed.unknown}"] if feed.unknown else []
             yield f"  {spot.node}.{spot.column} ← {', '.join(made_from) or 'no column'}"
 
@@ -102,7 +102,7 @@ class Lineage:
 
     @cached_property
     def _widget(self) -> Any:
-        import ipycytoscape
+        import ipycytoscape  # type: ignore[import-untyped]
 
         cards, arrows = self._graph()
         places = _placed(list(cards), arrows)
@@ -128,7 +128,7 @@ class Lineage:
         arrows = []
         for spot, feed in self._feeds.items():
             sources = [keys[source] for source in feed.spots]
-            sources += [card(name, *reversed(name.split(".")[-2:]), kind="table") for name in feed.origins]
+            sources += [card(str(origin), origin.column, origin.table.rpartition(".")[2], "table") for origin in feed.origins]
             sources += [card((spot.node,), "?", "cannot be followed", "unknown")] if feed.unknown else []
             step, kind = self._document.nodes[spot.node].step, "asked" if spot == (self.node, self.column) else "step"
             target = card(spot, spot.column, spot.node, kind, step.colour if step else "#868e99")
