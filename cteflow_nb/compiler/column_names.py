@@ -115,9 +115,9 @@ def _passed_on(reader: Reader, node_id: str, old: str) -> list[dict[str, str]]:
 def _with_step(document: Document, analysis: Analysis, source: str, target: str | None) -> tuple[Document, str]:
     """The document with a step that changes nothing yet: on an edge, or after a node. One that is there is used."""
     step_id = source if target else next((node.id for node in document.nodes.values() if source in node.sources), "")
-    if step_id and document.nodes[step_id].type == "select" and step_id not in document.disabled:
-        if sum(source in node.sources for node in document.nodes.values()) == 1:
-            return document, step_id
+    is_select = step_id and document.nodes[step_id].type == "select" and step_id not in document.disabled
+    if is_select and sum(source in node.sources for node in document.nodes.values()) == 1:
+        return document, step_id
     words = {word for node in document.nodes.values() for word in mentions(node)}  # its id must hide no table
     step_id = edits.free_id({*words, *naming.index(edits.taken_ids(document))}, "rename", numbered=True)
     listed = ", ".join(map(quote, column_names(analysis, source)))
@@ -126,7 +126,9 @@ def _with_step(document: Document, analysis: Analysis, source: str, target: str 
     nodes.insert(list(document.nodes).index(source) + 1, step)  # the order of the nodes decides the default result
     readers = [target] if target else [node.id for node in nodes if source in node.sources]
     document = replace(document, nodes={node.id: node for node in nodes})
-    document = rewire.insert(document, step_id, source, target) if target else rewire.interpose(document, step_id, source)
+    document = (
+        rewire.insert(document, step_id, source, target) if target else rewire.interpose(document, step_id, source)
+    )
     if readers and document.nodes[readers[0]].position:
         document = layout.make_room(document, step_id, source, readers[0])
     return document, step_id

@@ -32,7 +32,7 @@ def carried(sql: str, find: Find, renames: Renames, dialect: Dialect) -> str:
 
     def new_name(slot: Slot) -> str | None:
         *_, root = slot.namesakes()
-        return renames.get(root.origin[0], {}).get(root.origin[1] or "") if root.origin else None
+        return renames.get(root.origin[0], {}).get(root.origin[1] or "") if root.origin and not root.item else None
 
     return _respelled(sql, Binding(sql, find, dialect), {}, new_name, find_renamed, dialect)
 
@@ -45,7 +45,9 @@ def aliased(sql: str, find: Find, position: int, new: str, dialect: Dialect) -> 
     named = next((slot for slot in before.outputs[position].namesakes() if slot.item), None)
     for edits in _aliases(sql, named.item, new) if named and named.item else ():
         try:
-            yield _respelled(sql, before, edits, lambda slot: new if named in [*slot.namesakes()] else None, find, dialect)
+            yield _respelled(
+                sql, before, edits, lambda slot: new if named in [*slot.namesakes()] else None, find, dialect
+            )
         except (Unsafe, Unreadable):
             continue
 

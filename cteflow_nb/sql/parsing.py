@@ -29,6 +29,8 @@ def _masked(sql: str, dialect: Dialect) -> str:
         rest, mask = sql[token.start : token.start + 100], ""
         if token.text == "{" and (variable := re.match(r"\{\w+\}", rest)):
             mask = "'" + variable[0][1:-1] + "'"
+        elif token.kind == "word" and token.name == "table" and not (at and found[at - 1].name == "as"):
+            mask = "" if at and found[at - 1].text == "." else "FROM "  # sqlglot reads `FROM x` as `SELECT * FROM x`
         elif token.text == ";":
             mask = " "
         elif token.text == "-" and re.match(r"->(?!>)" if dialect is POSTGRES else r"->\s*['\d]", rest):

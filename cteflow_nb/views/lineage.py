@@ -128,7 +128,9 @@ class Lineage:
         arrows = []
         for spot, feed in self._feeds.items():
             sources = [keys[source] for source in feed.spots]
-            sources += [card(str(origin), origin.column, origin.table.rpartition(".")[2], "table") for origin in feed.origins]
+            sources += [
+                card(str(origin), origin.column, origin.table.rpartition(".")[2], "table") for origin in feed.origins
+            ]
             sources += [card((spot.node,), "?", "cannot be followed", "unknown")] if feed.unknown else []
             step, kind = self._document.nodes[spot.node].step, "asked" if spot == (self.node, self.column) else "step"
             target = card(spot, spot.column, spot.node, kind, step.colour if step else "#868e99")
