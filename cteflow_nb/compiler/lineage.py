@@ -8,8 +8,9 @@ from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Catalog
 from cteflow_nb.compiler.reading import Reader, column_names, column_of
 from cteflow_nb.graph.document import Document
-from cteflow_nb.sql.binding import Binding, Slot
+from cteflow_nb.sql.binding import Binding
 from cteflow_nb.sql.parsing import Unreadable
+from cteflow_nb.sql.slots import Slot
 
 
 class Spot(NamedTuple):

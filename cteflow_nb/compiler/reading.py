@@ -8,8 +8,9 @@ from cteflow_nb.compiler.catalog import Catalog, Tables
 from cteflow_nb.errors import FlowError, Problem, listing, nearest
 from cteflow_nb.graph import order
 from cteflow_nb.graph.document import Document, Node
-from cteflow_nb.sql.binding import Binding, Find, Table
+from cteflow_nb.sql.binding import Binding
 from cteflow_nb.sql.names import matches
+from cteflow_nb.sql.slots import Find, Table
 
 
 def node_named(document: Document, node: Node, name: str) -> str | None:

@@ -7,11 +7,12 @@ from itertools import zip_longest
 from sqlglot import exp
 
 from cteflow_nb.errors import FlowError
-from cteflow_nb.sql.binding import Binding, Entry, Find, Match, Reference, Slot, Span, Table
+from cteflow_nb.sql.binding import Binding
 from cteflow_nb.sql.dialects import Dialect
 from cteflow_nb.sql.lexer import code
 from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.parsing import Unreadable, span
+from cteflow_nb.sql.slots import Entry, Find, Match, Reference, Slot, Span, Table
 
 Renames = Mapping[str, Mapping[str, str]]  # by the id of a table, the new name of each column that has one
 Edits = dict[Span, str]
