@@ -1,14 +1,20 @@
 """What every engine offers."""
 
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import AbstractContextManager
-from typing import Self
+from typing import Any, Self
+
+import pyarrow as pa
 
 from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
 from cteflow_nb.engines.jobs import Job, interruptibly
 from cteflow_nb.engines.rows import Rows
-from cteflow_nb.errors import FlowError, check_characters
+from cteflow_nb.errors import FlowError, check_characters, warn
+from cteflow_nb.sql.lexer import tree
+from cteflow_nb.sql.names import MAX_NAME_BYTES, comment, quote, shortened
+from cteflow_nb.sql.scopes import Usage
 
 BATCH_ROWS = 20_000
 
@@ -20,6 +26,15 @@ class Unavailable(FlowError):
 def timed_out(seconds: float | None, details: str | None = None) -> Unavailable:
     advice = "Narrow the query, or allow more with cf.connect(…, timeout=seconds)."
     return Unavailable(f"the query was stopped at the timeout of {seconds:g} s. {advice}", details=details)
+
+
+def named_in(select: str, tables: Iterable[str]) -> dict[str, str]:
+    """Those of the tables that a query reads, in any letter case and with no schema, by the name that it uses."""
+    text = select.lower()
+    known = {name.lower(): name for name in tables if name.lower().replace('"', '""') in text}
+    sources = Usage(tree(select), is_query=True).sources if known else ()
+    used = [source.table.name for source in sources if source.table and not source.own_cte]
+    return {name: known[name.lower()] for name in used if name.lower() in known}
 
 
 class Session(Catalog, ABC):
@@ -46,6 +61,9 @@ class Database(ABC):
         self._title = title
         self._schemas = schemas
         self.timeout = timeout
+        self._lock = threading.Lock()
+        self._registered: Mapping[str, Any] = {}
+        """It is replaced and never changed, so that a session keeps the tables that it began with."""
 
     @abstractmethod
     def _session(self, timezone: str, job: Job) -> AbstractContextManager[Session]: ...
@@ -54,13 +72,54 @@ class Database(ABC):
     def close(self) -> None:
         """Let go of the connections that `cf.connect` opened."""
 
-    def register(self, name: str, frame: object) -> None:
-        """Make a pandas or Arrow table readable by a `table` node. It needs DuckDB."""
-        raise FlowError("a frame can be registered on DuckDB only: db = cf.connect().")
+    def register(self, name: str, frame_or_path: object, **csv_options: object) -> None:
+        """Make a pandas, Polars or Arrow table, or a CSV or Parquet file, readable as the table `name`.
+
+        A copy is taken now, and replaces any other of that name. Nothing is written to the database. The options are
+        those of DuckDB's CSV reader: `delim`, `decimal_separator`, `thousands`, `skip`, `encoding`, `dateformat`,
+        `header`, `types`, `nullstr` and more.
+        """
+        for note in self._register(name, frame_or_path, csv_options):
+            warn(note)
+
+    def _register(self, name: str, source: object, options: Mapping[str, object]) -> list[str]:
+        """As `register`, but it returns the warnings."""
+        from cteflow_nb.engines import own
+
+        if not isinstance(name, str) or not check_characters(name).strip() or "\0" in name:
+            raise FlowError('a table needs a name first: db.register("trips", frame_or_path).')
+        if len(name := name.strip()) != len(shortened(name)):
+            raise FlowError(f'"{name}" is longer than the {MAX_NAME_BYTES} bytes that a name may have. Shorten it.')
+        try:
+            table, notes = own.read(source, options, self._check_size)
+            held = self._held(table, notes)
+        except FlowError as error:
+            raise FlowError(f'"{name}" cannot be registered: {error}') from None
+        with self._lock:
+            others = {other: kept for other, kept in self._registered.items() if other.lower() != name.lower()}
+            self._registered = {**others, name: held}
+        return [f'"{name}": {note}' for note in notes]
+
+    def _check_size(self, rows: int, size: int) -> None:  # noqa: B027
+        """Refuse a table of that many rows or bytes, if the engine has a limit."""
+
+    def _held(self, table: pa.Table, notes: list[str]) -> Any:
+        """What sessions need of a registered table. What to warn of is added to `notes`."""
+        return table
+
+    def registered(self) -> list[str]:
+        """The names given to `register`."""
+        return sorted(self._registered)
 
     def _frames(self) -> frozenset[str]:
-        """The names of the registered frames, in lower case."""
-        return frozenset()
+        """The names of the registered tables, in lower case."""
+        return frozenset(map(str.lower, self._registered))
+
+    def _with_needs(self, sql: str) -> str:
+        """A query, under a comment for each registered table that it reads."""
+        names = dict.fromkeys(named_in(sql, self._registered).values())
+        needs = "Needs {}, which db.register supplies. To run this elsewhere, make a table of that name."
+        return "\n".join([*(comment(needs.format(quote(name))) for name in names), sql])
 
     def tables(self) -> dict[str, list[str]]:
         """The tables and views of each schema."""
@@ -73,10 +132,12 @@ class Database(ABC):
 
     def columns(self, table_name: str, schema: str | None = None) -> dict[str, str]:
         """The type of each column of a table."""
+        if not isinstance(table_name, str) or not isinstance(schema, str | None):
+            raise FlowError('a table and its schema are named by text: db.columns("objects", "raw_business_data").')
 
         def described(job: Job) -> dict[str, str]:
             with self._session("UTC", job) as session:
-                table = Tables(session).find(schema and check_characters(schema), check_characters(table_name))
+                table = Tables(session).find(check_characters(schema) if schema else None, check_characters(table_name))
                 return {column.name: column.type or "" for column in table.columns or ()}
 
         return interruptibly(described)

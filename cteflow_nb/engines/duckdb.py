@@ -10,14 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import pandas as pd
 import pyarrow as pa
 
 from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Rows
-from cteflow_nb.errors import FlowError, check_characters, listing
 from cteflow_nb.sql.columns import Column, Columns, Kind
 from cteflow_nb.sql.dialects import DUCKDB
 from cteflow_nb.sql.names import literal
@@ -36,7 +34,7 @@ _KINDS = {
     **{kind.upper(): kind for kind in (Kind.BOOLEAN, Kind.DATE, Kind.INTERVAL, Kind.UUID)},
 }
 _TABLES = """
-SELECT table_schema, table_name, table_catalog = 'temp' OR table_schema = current_schema()
+SELECT if(table_catalog = 'temp', NULL, table_schema), table_name, table_schema = current_schema()
 FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp') ORDER BY 1, 2
 """
 
@@ -46,8 +44,6 @@ class DuckDB(Database):
 
     def __init__(self, target: Any, schemas: Schemas, timeout: float | None, title: str = "") -> None:
         self._owns_connection = not isinstance(target, duckdb.DuckDBPyConnection)
-        self._registered: dict[str, pa.Table] = {}
-        self._lock = threading.Lock()
         in_file = self._owns_connection and target not in (None, ":memory:")
         try:
             path = Path(target).expanduser() if in_file else ":memory:"
@@ -62,27 +58,6 @@ class DuckDB(Database):
     def close(self) -> None:
         if self._owns_connection:
             self._connection.close()
-
-    def register(self, name: str, frame: object) -> None:
-        if not isinstance(name, str) or not check_characters(name).strip():
-            raise FlowError('a frame needs a name first: db.register("trips", frame).')
-        if not isinstance(frame, pd.DataFrame | pa.Table):
-            raise FlowError(f'"{name}" must be a pandas DataFrame or an Arrow table, not {type(frame).__name__}.')
-        try:
-            table = _as_arrow(frame) if isinstance(frame, pd.DataFrame) else frame
-            lowered = [column.lower() for column in table.column_names]
-            if alike := [column for column in table.column_names if lowered.count(column.lower()) > 1]:
-                raise ValueError(f"{listing(alike)} are one name on DuckDB. Rename one.")
-            # Every session registers every frame, so one that DuckDB cannot read would fail them all.
-            with self._lock, self._connection.cursor() as cursor:
-                cursor.register(name, table)
-        except (duckdb.Error, pa.ArrowException, ValueError, TypeError, OverflowError) as error:
-            raise FlowError(f'"{name}" cannot be registered: {error}') from None
-        others = {other: kept for other, kept in self._registered.items() if other.lower() != name.lower()}
-        self._registered = {**others, name: table}
-
-    def _frames(self) -> frozenset[str]:
-        return frozenset(map(str.lower, self._registered))
 
     @contextlib.contextmanager
     def _session(self, timezone: str, job: Job) -> Iterator[Session]:
@@ -117,8 +92,8 @@ class _Session(Session):
         with self.errors():
             for schema, name, visible in self._cursor.execute(_TABLES).fetchall():
                 listed[schema].append(name)
-                listed[None] += [name] if visible else []
-        return dict(listed)
+                listed[None] += [name] if visible and schema else []
+        return {**listed, None: sorted(set(listed.get(None, ())))}
 
     def _relation(self, select: str) -> duckdb.DuckDBPyRelation:
         statements = self._cursor.extract_statements(select)
@@ -178,18 +153,6 @@ class _Session(Session):
             with contextlib.suppress(duckdb.Error):
                 self._cursor.execute("BEGIN TRANSACTION READ ONLY")
             raise Rejected(_in_words(str(error)), details=str(error).partition("\n\nLINE ")[0]) from None
-
-
-def _as_arrow(frame: pd.DataFrame) -> pa.Table:
-    """A copy, with any index that is more than row numbers as columns."""
-    index = frame.index
-    labelled = index.names == [None] and not pd.api.types.is_integer_dtype(index) and len(index) > 0
-    named = [level for level in index.names if level is not None and level not in frame.columns]
-    frame = (frame.reset_index() if labelled else frame.reset_index(named) if named else frame).copy()
-    for at, dtype in enumerate(frame.dtypes):
-        if isinstance(dtype, pd.PeriodDtype):  # DuckDB would read its ordinal, such as 648 for 2024-01
-            frame.isetitem(at, frame.iloc[:, at].dt.start_time.array)
-    return pa.Table.from_pandas(frame, preserve_index=False)
 
 
 def _columns(relation: duckdb.DuckDBPyRelation) -> Columns:

@@ -3,7 +3,7 @@
 import contextlib
 import weakref
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -16,7 +16,7 @@ from psycopg.adapt import AdaptersMap, Buffer, Loader, Transformer
 from psycopg.types.string import TextLoader
 
 from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
-from cteflow_nb.engines import postgres_url
+from cteflow_nb.engines import postgres_frames, postgres_url
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Decoder, Rows, interval
@@ -67,6 +67,12 @@ class Postgres(Database):
         if self._owns_engine:
             self._engine.dispose()
 
+    def _check_size(self, rows: int, size: int) -> None:
+        postgres_frames.check_size(rows, size)
+
+    def _held(self, table: pa.Table, notes: list[str]) -> postgres_frames.Frame:
+        return postgres_frames.encoded(table, notes)
+
     def _checkout(self) -> sqlalchemy.PoolProxiedConnection:
         try:
             return self._engine.raw_connection()
@@ -86,7 +92,7 @@ class Postgres(Database):
 
     def _begin(self, timezone: str, job: Job) -> "_Session":
         for last in (False, True):
-            session = _Session(self._checkout(), self._schemas, self.timeout, timezone, job)
+            session = _Session(self._checkout(), self._schemas, self.timeout, timezone, job, self._registered)
             try:
                 session.begin()
                 break
@@ -102,10 +108,16 @@ class _Session(Session):
     dialect = POSTGRES
 
     def __init__(
-        self, pooled: sqlalchemy.PoolProxiedConnection, schemas: Schemas, timeout: float | None, timezone: str, job: Job
+        self,
+        pooled: sqlalchemy.PoolProxiedConnection,
+        schemas: Schemas,
+        timeout: float | None,
+        timezone: str,
+        job: Job,
+        frames: Mapping[str, postgres_frames.Frame],
     ) -> None:
         self.schemas, self.timeout = schemas, timeout
-        self._pooled, self._timezone, self._job = pooled, timezone, job
+        self._pooled, self._timezone, self._job, self._frames = pooled, timezone, job, frames
         self.connection: psycopg.Connection[Any] = pooled.driver_connection  # type: ignore[assignment]
         self._autocommit = self.connection.autocommit
         self._types: dict[tuple[int, int], tuple[str, Kind]] = {}
@@ -143,10 +155,10 @@ class _Session(Session):
             for schema, name, visible in self.connection.execute(_TABLES, prepare=False):
                 listed[schema] += [name] if name else []
                 listed[None] += [name] if visible else []
-        return dict(listed)
+        return {**listed, None: sorted({*listed.get(None, ()), *self._frames})}
 
     def describe(self, select: str) -> Columns:
-        return self._describe(select)[0]
+        return self._describe(postgres_frames.supplied(select, self._frames)[0])[0]
 
     def _describe(self, select: str) -> tuple[Columns, list[int]]:
         """Parse and Describe. Parse refuses a second statement, and plans nothing."""
@@ -174,14 +186,15 @@ class _Session(Session):
                 self._types[oid, modifier] = spelled, Kind.ARRAY if is_array else _KINDS.get(name, Kind.OTHER)
 
     def fetch(self, select: str) -> Generator[Rows]:
+        select, arrays = postgres_frames.supplied(select, self._frames)
         columns, oids = self._describe(select)
         self._limit()
         decoders = {at: _array_reader(oid) for at, oid in enumerate(oids) if columns[at].kind is Kind.ARRAY}
-        with self._errors(select), psycopg.Cursor(self.connection, row_factory=psycopg.rows.tuple_row) as cursor:
+        with self._errors(select), psycopg.RawCursor(self.connection, row_factory=psycopg.rows.tuple_row) as cursor:
             for oid in oids:
                 cursor.adapters.register_loader(oid, TextLoader)
             size = 1000 if psycopg.capabilities.has_stream_chunked() else 1
-            with contextlib.closing(cursor.stream(select.encode(), size=size)) as stream:  # type: ignore[type-var]
+            with contextlib.closing(cursor.stream(select.encode(), arrays, size=size)) as stream:  # type: ignore[type-var]
                 while True:
                     self._job.check()
                     rows = list(islice(stream, BATCH_ROWS))

@@ -146,14 +146,13 @@ def test_a_duckdb_file_is_read_and_cannot_be_written_by_a_flow(tmp_path):
     assert "closed" in str(refusal(flow.preview))
 
 
-def test_a_registered_frame_is_read_as_it_was(postgres):
+def test_a_registered_frame_is_read_as_it_was():
     db, frame = cf.connect(), pd.DataFrame({"k": ["a", "b"], "n": [1, 2]}).set_index("k")
     db.register("Trips", frame)
     frame.loc["a", "n"] = 99
     flow = cf.Flow(db=db)
     assert rows(flow.table("trips").arithmetic(n="n / 2")) == [("a", 0), ("b", 1)]
     assert "registered frame" in str(refusal(flow.to_yaml, portable=True))
-    assert "DuckDB only" in str(refusal(postgres.register, "trips", frame))
 
 
 def test_a_registered_frame_keeps_its_times():
@@ -173,8 +172,6 @@ def test_a_registered_frame_keeps_its_times():
         (5, pd.DataFrame({"n": [1]})),
         ("t", pd.DataFrame()),
         ("t", pd.DataFrame({"n": [1], "N": [2]})),
-        ("t", pd.DataFrame({"n": [2**70]})),
-        ("t", pd.DataFrame({"n": [1.5]}, dtype="float16")),
         ("t", pd.DataFrame({"n": pd.arrays.SparseArray([0, 1])})),
     ],
 )
