@@ -33,6 +33,12 @@ _KINDS = {
     r"BLOB": Kind.BYTES,
     **{kind.upper(): kind for kind in (Kind.BOOLEAN, Kind.DATE, Kind.INTERVAL, Kind.UUID)},
 }
+# to_json would round the first, lengthen the second, and spell the third in a way of its own.
+_EXACT_ITEMS: dict[str | None, str] = {
+    "HUGEINT": "item::DECIMAL(38, 0)",
+    "FLOAT": "item::VARCHAR::DOUBLE",
+    "BLOB": r"'\x' || lower(hex(item))",
+}
 _TABLES = """
 SELECT if(table_catalog = 'temp', NULL, table_schema), table_name, table_schema = current_schema()
 FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp') ORDER BY 1, 2
@@ -111,10 +117,12 @@ class _Session(Session):
             columns = _columns(relation)
             decoders = {at: json.loads for at, column in enumerate(columns) if column.kind is Kind.ARRAY}
             texts = ", ".join(f"{_as_text(column, f'#{at}')} AS c{at}" for at, column in enumerate(columns, 1))
-            yield Rows(columns, [pa.array([], pa.string())] * len(columns), 0, decoders)
+            items = {at: (item, _split) for at, column in enumerate(columns) if (item := _item(column))}
+            yield Rows(columns, [pa.array([], pa.string())] * len(columns), 0, decoders, items)
             for batch in relation.project(texts).to_arrow_reader(BATCH_ROWS):
                 self._job.check()
-                yield Rows(columns, [array.cast(pa.string()) for array in batch.columns], batch.num_rows, decoders)
+                arrays = [array.cast(pa.string()) for array in batch.columns]
+                yield Rows(columns, arrays, batch.num_rows, decoders, items)
 
     def evaluate(self, select: str) -> None:
         with self.errors(), self._deadline():
@@ -156,15 +164,30 @@ class _Session(Session):
 
 
 def _columns(relation: duckdb.DuckDBPyRelation) -> Columns:
-    return tuple(
-        Column(name, spelled, next((kind for form, kind in _KINDS.items() if re.fullmatch(form, spelled)), Kind.OTHER))
-        for name, spelled in zip(relation.columns, map(str, relation.types), strict=True)
-    )
+    return tuple(map(_column, relation.columns, map(str, relation.types)))
+
+
+def _column(name: str, spelled: str) -> Column:
+    kind = next((kind for form, kind in _KINDS.items() if re.fullmatch(form, spelled)), Kind.OTHER)
+    return Column(name, spelled, kind)
+
+
+def _item(column: Column) -> Column | None:
+    """What a list holds, unless that is nested too."""
+    item = _column("", (column.type or "").rpartition("[")[0])
+    return item if column.kind is Kind.ARRAY and item.kind not in (Kind.ARRAY, Kind.JSON) else None
+
+
+def _split(text: str) -> list[str | None]:
+    items = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+    return [json.dumps(item) if isinstance(item, bool) else item for item in items]
 
 
 def _as_text(column: Column, value: str) -> str:
     if column.kind is Kind.BYTES:
         return f"'\\x' || lower(hex({value}))"
+    if (item := _item(column)) and item.type in _EXACT_ITEMS:
+        value = f"list_transform({value}, lambda item: {_EXACT_ITEMS[item.type]})"
     is_nested = column.kind in (Kind.ARRAY, Kind.JSON) and column.type != "JSON"
     return f"CAST({f'to_json({value})' if is_nested else value} AS VARCHAR)"
 

@@ -121,6 +121,7 @@ class _Session(Session):
         self.connection: psycopg.Connection[Any] = pooled.driver_connection  # type: ignore[assignment]
         self._autocommit = self.connection.autocommit
         self._types: dict[tuple[int, int], tuple[str, Kind]] = {}
+        self._item_kinds: dict[int, Kind] = {}
 
     def begin(self) -> None:
         settings = {**_SETTINGS, "TimeZone": self._timezone}
@@ -184,12 +185,19 @@ class _Session(Session):
             )
             for oid, modifier, spelled, name, is_array in rows:
                 self._types[oid, modifier] = spelled, Kind.ARRAY if is_array else _KINDS.get(name, Kind.OTHER)
+                if is_array and name != "_box":  # whose items are parted by semicolons
+                    self._item_kinds[oid] = _KINDS.get(name.removeprefix("_"), Kind.OTHER)
 
     def fetch(self, select: str) -> Generator[Rows]:
         select, arrays = postgres_frames.supplied(select, self._frames)
         columns, oids = self._describe(select)
         self._limit()
         decoders = {at: _array_reader(oid) for at, oid in enumerate(oids) if columns[at].kind is Kind.ARRAY}
+        items = {
+            at: (Column("", columns[at].type, kind), _splitter(kind))
+            for at, oid in enumerate(oids)
+            if (kind := self._item_kinds.get(oid))
+        }
         with self._errors(select), psycopg.RawCursor(self.connection, row_factory=psycopg.rows.tuple_row) as cursor:
             for oid in oids:
                 cursor.adapters.register_loader(oid, TextLoader)
@@ -199,7 +207,7 @@ class _Session(Session):
                     self._job.check()
                     rows = list(islice(stream, BATCH_ROWS))
                     values = zip(*rows, strict=True) if rows else [()] * len(columns)
-                    yield Rows(columns, list(map(_texts, columns, values)), len(rows), decoders)
+                    yield Rows(columns, list(map(_texts, columns, values)), len(rows), decoders, items)
                     if len(rows) < BATCH_ROWS:
                         return
 
@@ -264,6 +272,12 @@ class _IntervalLoader(Loader):
 
     def load(self, data: Buffer) -> object:
         return interval(bytes(data).decode())
+
+
+def _splitter(kind: Kind) -> Decoder:
+    split = _array_reader(psycopg.postgres.types["text"].array_oid)
+    truths = {"t": "true", "f": "false", None: None}
+    return (lambda text: [truths[item] for item in split(text)]) if kind is Kind.BOOLEAN else split
 
 
 def _array_reader(oid: int) -> Decoder:

@@ -29,6 +29,8 @@ class Rows:
     count: int
     decoders: Mapping[int, Decoder] = field(default_factory=dict)
     """The engine's own readers, by column, for types such as arrays."""
+    items: Mapping[int, tuple[Column, Decoder]] = field(default_factory=dict)
+    """For each column of arrays: what an item is, and how an array is split into their texts."""
 
     @staticmethod
     def joined(batches: Iterable["Rows"]) -> "Rows":

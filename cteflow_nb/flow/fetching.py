@@ -1,14 +1,23 @@
 """A node's rows, as a frame or a file."""
 
-import pandas as pd
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeVar
 
+import pandas as pd
+import pyarrow as pa
+
+from cteflow_nb.engines import arrow
 from cteflow_nb.engines.csv import write_csv
+from cteflow_nb.engines.parquet import write_parquet
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.errors import FlowError, warn
 from cteflow_nb.flow import calls
 from cteflow_nb.flow.base import FlowBase, NodeRef
 from cteflow_nb.formats import files
 from cteflow_nb.formats.files import PathLike
+
+T = TypeVar("T")
 
 
 class Fetching(FlowBase):
@@ -24,6 +33,23 @@ class Fetching(FlowBase):
     def to_pandas(self, node: NodeRef | None = None, *, decimals: bool = False) -> pd.DataFrame:
         """All the rows of a node."""
         return self._run(node, Rows.joined).frame(self._state.document.timezone, decimals=decimals)
+
+    def to_arrow(self, node: NodeRef | None = None) -> pa.Table:
+        """All the rows of a node, with exact decimals. `polars.from_arrow` takes the result."""
+        return self._typed(node, arrow.table)
+
+    def to_parquet(self, path: PathLike, node: NodeRef | None = None) -> int:
+        """Stream all the rows of a node to a file, in the types of `to_arrow`, and return their number."""
+        with files.replacing(files.resolved(path)) as file:
+            return self._typed(node, partial(write_parquet, file))
+
+    def _typed(self, node: NodeRef | None, consume: Callable[[Iterable[Rows], str, arrow.Tell], T]) -> T:
+        """The query runs in another thread, from which a warning would not point at the user's line."""
+        notes: list[str] = []
+        value = self._run(node, lambda batches: consume(batches, self._state.document.timezone, notes.append))
+        for note in notes:
+            warn(note)
+        return value
 
     def to_csv(self, path: PathLike, node: NodeRef | None = None, *, raw: bool = False) -> int:
         """Stream all the rows of a node to a file, and return their number.
