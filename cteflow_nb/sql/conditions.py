@@ -23,7 +23,7 @@ TESTS = {
     "is null": "{column} IS NULL",
     "is not null": "{column} IS NOT NULL",
 }
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def condition(column: Column, test: str, value: str) -> str:
@@ -32,16 +32,17 @@ def condition(column: Column, test: str, value: str) -> str:
     parts = {"column": name, "word": literal(value)}
     parts["text"] = name if column.kind is Kind.TEXT else f"CAST({name} AS text)"
     if "{value}" in template:
-        parts["value"] = _value(column, value)
+        parts["value"] = value_of(column, value)
     if "{values}" in template:
         listed = next(csv.reader([value], skipinitialspace=True)) or [""]
-        parts["values"] = ", ".join(_value(column, item.strip()) for item in listed)
+        parts["values"] = ", ".join(value_of(column, item.strip()) for item in listed)
     return template.format(**parts)
 
 
-def _value(column: Column, text: str) -> str:
+def value_of(column: Column, text: str) -> str:
+    """A literal to compare the column with."""
     if column.kind in NUMBERS:
-        if not _NUMBER.fullmatch(text.strip()):
+        if not NUMBER.fullmatch(text.strip()):
             raise FlowError(f'{column.name} holds numbers, and "{text}" is not one. Write it as 1234.5.')
         return text.strip()
     if column.kind in MOMENTS:

@@ -1,15 +1,12 @@
 """The SQL that differs between the dialects in which a flow can be written."""
 
 from abc import ABC, abstractmethod
-from datetime import timedelta
 
 from cteflow_nb.errors import FlowError
 from cteflow_nb.sql.columns import Column, Kind
 from cteflow_nb.sql.names import literal, quote
 from cteflow_nb.sql.scopes import QUERY_STARTS
 from cteflow_nb.sql.translate import Lookup, Translation, to_duckdb
-
-HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 
 
 def minutes(count: int) -> str:
@@ -27,13 +24,32 @@ class Dialect(ABC):
     most_ctes: int
     """The size of the largest query that we run."""
 
-    @abstractmethod
-    def bucket(self, instant: str, width: timedelta, zone: str) -> str:
-        """The instant at which the bucket of `instant` starts. Hours and days are those of `zone`."""
+    def by_code_point(self, sql: str, kind: Kind | None) -> str:
+        """A value to sort or compare, in the order that every engine and Python give it, whatever the locale."""
+        return sql
+
+    def as_instant(self, moment: str) -> str:
+        return moment
 
     @abstractmethod
-    def first(self, value: Column, time: str, *, latest: bool) -> str:
-        """The aggregate that takes the earliest or latest value that is not NULL."""
+    def truncated(self, unit: str, instant: str, zone: str) -> str:
+        """The instant at which the hour, day, week or month of `instant` starts in `zone`."""
+
+    @abstractmethod
+    def binned(self, width: str, moment: str, origin: str) -> str:
+        """The last moment up to `moment` that is a whole number of widths from `origin`."""
+
+    @abstractmethod
+    def series(self, first: str, last: str, step: str) -> str:
+        """An entry of a select list that gives a row for each step."""
+
+    @abstractmethod
+    def between(self, earlier: str, later: str) -> str:
+        """The time that passes between two moments, to compare with another such."""
+
+    @abstractmethod
+    def first(self, value: Column, order: str, where: str) -> str:
+        """The aggregate that takes the first value, in that order, of the rows that meet a condition."""
 
     def translate(self, select: str, written_in: "Dialect", lookup: Lookup) -> Translation:
         raise FlowError(
@@ -41,29 +57,32 @@ class Dialect(ABC):
             f"Run it on {written_in.title}."
         )
 
-    def _order(self, value: Column, time: str, latest: bool) -> str:
-        # The value settles a tie in time, so that every run and every engine takes the same row.
-        keys = [f"{time} DESC NULLS LAST" if latest else time]
-        if value.kind not in (Kind.JSON, Kind.ARRAY, Kind.OTHER) and quote(value.name) != time:
-            keys.append(quote(value.name) + (" DESC" if latest else ""))
-        return "ORDER BY " + ", ".join(keys)
-
 
 class Postgres(Dialect):
     name = "postgres"
     title = "PostgreSQL"
     most_ctes = 2_500  # planning, which cannot be cancelled, grows with the square of this
 
-    def bucket(self, instant: str, width: timedelta, zone: str) -> str:
-        if width < HOUR:
-            return f"date_bin({minutes(width.seconds // 60)}, {instant}, TIMESTAMPTZ '1970-01-01 00:00:00+00')"
-        return f"date_trunc('{'day' if width == DAY else 'hour'}', {instant}, {literal(zone)})"
+    def by_code_point(self, sql: str, kind: Kind | None) -> str:
+        return f'{sql} COLLATE "C"' if kind is Kind.TEXT else sql
 
-    def first(self, value: Column, time: str, *, latest: bool) -> str:
+    def truncated(self, unit: str, instant: str, zone: str) -> str:
+        return f"date_trunc('{unit}', {instant}, {literal(zone)})"
+
+    def binned(self, width: str, moment: str, origin: str) -> str:
+        return f"date_bin({width}, {moment}, {origin})"
+
+    def series(self, first: str, last: str, step: str) -> str:
+        return f"generate_series({first}, {last}, {step})"
+
+    def between(self, earlier: str, later: str) -> str:
+        return f"{later} - {earlier}"
+
+    def first(self, value: Column, order: str, where: str) -> str:
         name = quote(value.name)
         # An array of arrays is one array of two dimensions, and [1] of that is NULL.
         element = f"CAST({name} AS text)" if value.kind is Kind.ARRAY else name
-        taken = f"(array_agg({element} {self._order(value, time, latest)}) FILTER (WHERE {name} IS NOT NULL))[1]"
+        taken = f"(array_agg({element} ORDER BY {order}) FILTER (WHERE {where}))[1]"
         return f"CAST({taken} AS {value.type})" if value.kind is Kind.ARRAY else taken
 
 
@@ -75,19 +94,30 @@ class DuckDB(Dialect):
     shares_ctes = False
     most_ctes = 500  # each CTE counts towards DuckDB's limit of 1,000 on the depth of a query
 
-    def bucket(self, instant: str, width: timedelta, zone: str) -> str:
-        if width < HOUR or zone == "UTC":
-            return f"time_bucket({minutes(width // timedelta(minutes=1))}, CAST({instant} AS timestamptz))"
-        local = f"timezone({literal(zone)}, CAST({instant} AS timestamptz))"
-        if width == DAY:
-            return f"timezone({literal(zone)}, date_trunc('day', {local}))"
+    def as_instant(self, moment: str) -> str:
+        return f"CAST({moment} AS timestamptz)"
+
+    def truncated(self, unit: str, instant: str, zone: str) -> str:
+        if zone == "UTC" and unit == "hour":
+            return f"time_bucket(INTERVAL '1 hour', {instant})"
+        local = f"timezone({literal(zone)}, {instant})"
+        if unit != "hour":
+            return f"timezone({literal(zone)}, date_trunc('{unit}', {local}))"
         # Going back from the instant, not forward from the wall clock, keeps the repeated hour apart.
         start = f"{instant} - ({local} - date_trunc('hour', {local}))"
         return f"CASE WHEN isfinite({instant}) THEN {start} ELSE {instant} END"
 
-    def first(self, value: Column, time: str, *, latest: bool) -> str:
-        name = quote(value.name)
-        return f"first({name} {self._order(value, time, latest)}) FILTER (WHERE {name} IS NOT NULL)"
+    def binned(self, width: str, moment: str, origin: str) -> str:
+        return f"time_bucket({width}, {moment}, {origin})"
+
+    def series(self, first: str, last: str, step: str) -> str:
+        return f"unnest(generate_series({first}, {last}, {step}))"
+
+    def between(self, earlier: str, later: str) -> str:
+        return f"epoch_us({later}) - epoch_us({earlier})"  # its own difference counts days on the wall clock
+
+    def first(self, value: Column, order: str, where: str) -> str:
+        return f"first({quote(value.name)} ORDER BY {order}) FILTER (WHERE {where})"
 
     def translate(self, select: str, written_in: Dialect, lookup: Lookup) -> Translation:
         return to_duckdb(select, lookup)

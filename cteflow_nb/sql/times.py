@@ -38,6 +38,15 @@ def instant(column: Column, flow_zone: str) -> str:
     return name
 
 
+def timeline(column: Column, flow_zone: str) -> str:
+    """A time column as points between which time can be measured. Dates are whole days apart."""
+    return f"CAST({quote(column.name)} AS timestamp)" if column.kind is Kind.DATE else instant(column, flow_zone)
+
+
+def is_day(text: str) -> bool:
+    return re.fullmatch(r"\d{4}-\d\d-\d\d", text.strip()) is not None
+
+
 @dataclass(frozen=True)
 class Moment:
     """A day, or a day and a time of day with or without a zone."""

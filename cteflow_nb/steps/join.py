@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from cteflow_nb.errors import FlowError, listing, nearest
 from cteflow_nb.sql.columns import Column
@@ -7,6 +7,7 @@ from cteflow_nb.sql.fragments import bracketed
 from cteflow_nb.sql.lexer import tokens
 from cteflow_nb.sql.names import RESERVED, distinct, matches, quote
 from cteflow_nb.steps.base import Build, Given, Input, Item, Params, Place, Select, Step, Upstream, select, step
+from cteflow_nb.steps.base.columns import key_pairs
 from cteflow_nb.steps.base.fields import Choice, Expression, Many, SelectItem
 
 TYPES = ("INNER", "LEFT", "RIGHT", "FULL")
@@ -53,7 +54,7 @@ class Join(Step):
         else:
             condition = " AND ".join(
                 f"{quote(left.cte, left._column_named(ours))} = {quote(right.cte, right._column_named(theirs))}"
-                for ours, theirs in _key_pairs(on)
+                for ours, theirs in key_pairs(on, "join(): each key of on")
             )
         return {"join_type": str(how).upper(), "join_condition": condition, "select_columns": columns}
 
@@ -90,23 +91,6 @@ class Join(Step):
     def summary(self) -> str:
         keys = re.sub(r"\w+\.(\w+)\s*=\s*\w+\.\1\b", r"\1", self.join_condition)
         return f"{self.join_type.lower()} on {keys}" if keys else ""
-
-
-def _key_pairs(on: object) -> list[tuple[str, str]]:
-    """The left and the right name of each key."""
-    keys = (
-        on.items() if isinstance(on, Mapping) else on if isinstance(on, Iterable) and not isinstance(on, str) else [on]
-    )
-    pairs = []
-    for key in keys:
-        match key:
-            case str():
-                pairs.append((key, key))
-            case [str(left), str(right)]:
-                pairs.append((left, right))
-            case _:
-                raise FlowError(f"join(): each key of on is a name, or a pair of a left and a right name, not {key!r}.")
-    return pairs
 
 
 def _sides(build: Build, text: str) -> tuple[Sequence[Input], str]:

@@ -2,7 +2,7 @@ from cteflow_nb.steps.base import Build, Params, Place, Select, Step, Upstream, 
 from cteflow_nb.steps.base.fields import Choice, ColumnNames, Expression, NewName, TimeColumn
 
 
-@step("output", title="Output", inputs=1, order=9, colour="#6b8e14", icon="M12 3v12M7 10l5 5 5-5M4 16v4h16v-4")
+@step("output", title="Output", inputs=1, order=90, colour="#6b8e14", icon="M12 3v12M7 10l5 5 5-5M4 16v4h16v-4")
 class Output(Step):
     """Say which table the result belongs in, and how it is to be written. A preview never writes."""
 

@@ -1,22 +1,17 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from typing import Any
 
-from cteflow_nb.sql import times
-from cteflow_nb.sql.columns import Column, Kind
-from cteflow_nb.sql.names import quote, shortened
-from cteflow_nb.steps.base import Build, Input, Item, Params, Place, Select, Step, Upstream, select, step
-from cteflow_nb.steps.base.fields import Choice, ColumnName, ColumnNames, NewName, Row, Rows, TimeColumn, Zone
+from cteflow_nb.sql import buckets, spans, times
+from cteflow_nb.steps.base import Build, Item, Params, Place, Select, Step, Upstream, select, step
+from cteflow_nb.steps.base.columns import named
+from cteflow_nb.steps.base.fields import Choice, ColumnNames, Interval, TimeColumn, Zone
+from cteflow_nb.steps.base.gaps import FILLS, Series
+from cteflow_nb.steps.base.measures import Aggregations, Measuring, aggregation_rows, described
 
-WIDTHS = {
-    "1min": timedelta(minutes=1),
-    "5min": timedelta(minutes=5),
-    "15min": timedelta(minutes=15),
-    "1hour": timedelta(hours=1),
-    "1day": timedelta(days=1),
-}
-SPELLINGS = {f"{n}{unit}": f"{n}min" for n in (1, 5, 15) for unit in ("mins", "minute", "minutes")}
-SPELLINGS |= {"1h": "1hour", "1hr": "1hour", "60min": "1hour", "hour": "1hour", "1d": "1day", "day": "1day"}
-METHODS = ("avg", "sum", "min", "max", "first", "last", "count")
+NAVIXY_INTERVALS = ("1min", "5min", "15min", "1hour", "1day")
+NAVIXY_METHODS = ("avg", "sum", "min", "max", "first", "last", "count")
+SPELLINGS = {"false": "off", "null": "empty", "0": "zero", "ffill": "previous", "interpolate": "linear"}
 ICON = "M12 3a9 9 0 1 0 0 18a9 9 0 1 0 0-18M12 7v5l4 2"
 
 
@@ -24,69 +19,44 @@ ICON = "M12 3a9 9 0 1 0 0 18a9 9 0 1 0 0-18M12 7v5l4 2"
 class Resample(Step):
     """Aggregate a time series into buckets of a fixed interval."""
 
-    interval = Choice("Interval", tuple(WIDTHS), spellings=SPELLINGS)
-    aggregations = Rows(
-        "Aggregations",
-        "aggregation",
-        column=ColumnName("Column"),
-        method=Choice("Method", METHODS, spellings={"mean": "avg", "average": "avg"}),
-        alias=NewName("Alias", hint="column_method"),
-    )
+    interval = Interval("Interval", (*NAVIXY_INTERVALS, "1week", "1month"), required=True, hint="Or any other: 6hour")
+    aggregations = Aggregations()
     group_by = ColumnNames("Group by")
+    fill = Choice("Fill gaps", FILLS, default="off", spellings=SPELLINGS)
     time_column = TimeColumn()
     timezone = Zone("Time zone", hint="Of hours and days. Empty uses the flow's.")
 
+    def __init__(self, params: Mapping[str, Any]) -> None:
+        super().__init__(params)
+        # An unset parameter asks for nothing that Navixy lacks, so an unfinished node exports as it is.
+        self.in_navixy = (
+            self.interval in ("", *NAVIXY_INTERVALS)
+            and self.fill in ("", "off")
+            and all(row["method"] in ("", *NAVIXY_METHODS) for row in self.aggregations)
+        )
+
     @staticmethod
-    def arguments(source: Upstream, /, interval: str, **methods: str | Sequence[str]) -> Params:
-        rows = [
-            {"column": column, "method": method}
-            for column, listed in methods.items()
-            for method in (listed if isinstance(listed, list | tuple) else [listed])
-        ]
-        return {"interval": interval, "aggregations": rows or None}
+    def arguments(source: Upstream, /, interval: str | timedelta, **methods: str | Sequence[str]) -> Params:
+        return {"interval": spans.written(interval), "aggregations": aggregation_rows(methods)}
 
     def select(self, build: Build) -> Select:
         (source,) = build.inputs
         time = build.time_column(source, self.time_column)
-        width = WIDTHS.get(self.interval, WIDTHS["1min"])
-        bucket = build.dialect.bucket(times.instant(time, build.timezone), width, self.timezone or build.timezone)
-        groups = dict.fromkeys(build.column(source, name) for name in self.group_by)
-        keys = [Item.computed(bucket, time.name), *(Item.of(column) for column in groups if column != time)]
+        width, zone = spans.Span.read(self.interval or "1min"), self.timezone or build.timezone
+        bucket = buckets.start(build.dialect, times.instant(time, build.timezone), width, zone)
+        groups = [column for column in named(build, source, self.group_by) if column != time]
+        keys = [Item.computed(bucket, time.name), *map(Item.of, groups)]
         taken = {time.name, *(column.name for column in groups)}
-        measures = [self._measure(build, source, row, time, taken) for row in self.aggregations]
+        measures = Measuring(build, source, time).listed(self.aggregations, taken)
         if not measures:
             build.fault(Place("aggregations", words="aggregations"), "there are none, so no value is kept.", "warning")
         numbers = ", ".join(str(at + 1) for at in range(len(keys)))
-        return select([*keys, *measures], source.sql, rest=[f"GROUP BY {numbers}", f"ORDER BY {numbers}"])
-
-    def _measure(self, build: Build, source: Input, row: Row, time: Column, taken: set[str]) -> Item:
-        method, given = row["method"], row["column"]
-        if given in ("", "*"):
-            if method != "count":
-                build.fault(given.place, "this is required for every method but count.")
-            sql, name = "count(*)", "count"
-        else:
-            column = build.column(source, given)
-            sql, name = self._aggregate(build, method, column, time), shortened(column.name, f"_{method}")
-            if method in ("avg", "sum") and column.kind is Kind.TEXT:
-                advice = f"Convert it in an Arithmetic node first: {quote(column.name)}::numeric."
-                build.fault(given.place, f"{column.name} holds text, which has no {method}. {advice}")
-            build.probe(given, f"SELECT {sql} FROM {source.sql}")
-        name = str(row["alias"]) or name
-        if name in taken:
-            build.fault(row["alias"].place, f'two columns would be named "{name}". Give this one another alias.')
-        taken.add(name)
-        return Item.computed(sql, name)
-
-    @staticmethod
-    def _aggregate(build: Build, method: str, column: Column, time: Column) -> str:
-        if method in ("first", "last"):
-            return build.dialect.first(column, quote(time.name), latest=method == "last")
-        if column.kind is Kind.BOOLEAN:
-            method = {"min": "bool_and", "max": "bool_or"}.get(method, method)
-        return f"{method or 'count'}({quote(column.name)})"
+        items = [*keys, *(measure.item for measure in measures)]
+        if self.fill in ("", "off"):
+            return select(items, source.sql, rest=[f"GROUP BY {numbers}", f"ORDER BY {numbers}"])
+        query = select(items, source.sql, rest=[f"GROUP BY {numbers}"]).sql
+        return Series(build.dialect, time.name, groups, measures).filled(query, width, zone, self.fill)
 
     def summary(self) -> str:
-        measures = ", ".join(f"{row['method']} {row['column']}".strip() for row in self.aggregations)
-        groups = ", ".join(self.group_by)
-        return " · ".join(filter(None, (self.interval, measures, groups and f"by {groups}")))
+        groups, fill = ", ".join(self.group_by), "" if self.fill in ("", "off") else f"gaps: {self.fill}"
+        return " · ".join(filter(None, (self.interval, described(self.aggregations), groups and f"by {groups}", fill)))

@@ -16,7 +16,7 @@ def test_all_problems_come_at_once_each_at_its_field(flow):
     source = flow.telematics("readings", time_window_minutes="soon", id="source")
     kept = source.filter("sped > 1", "speed > 1", "nte = 'a'", start="31/01/2024", id="kept")
     more = kept.arithmetic({"a": "speed + nope", "": "1"}, id="more")
-    more.resample("2min", group_by=["device"], speed="median", id="buckets")
+    more.resample("2 moons", group_by=["device"], speed="mode", id="buckets")
     flow.business("label", id="table")
     assert sorted(places(flow), key=str) == sorted(
         [

@@ -24,7 +24,7 @@ REFUSED = {
     "to_char(d, 'DDth')": "the format 'DDth'",
     "'01/02/2024'::date": "'01/02/2024' as a value of type date",
     "INTERVAL '1.5 months'": "the interval '1.5 months'",
-    's COLLATE "C"': "COLLATE",
+    'upper(s COLLATE "C")': "COLLATE",
     "g::char(3)": "the type char(...)",
     "array_agg(ARRAY[i])": "an array of arrays",
     "pg_backend_pid()": "pg_backend_pid()",

@@ -42,7 +42,7 @@ def label(node: Node, *, firm: bool = False) -> str:
     node = node.bare()
     if node.op in ("column", "call", "array", "exists", "subquery", "row"):
         return node.text.removesuffix("*") if node.op == "call" else node.text
-    if node.op == "subscript":
+    if node.op in ("subscript", "collate"):
         return label(node.args[0], firm=firm)
     if node.op in ("cast", "case"):
         inner, own = (node.args[:1], node.args[1].text) if node.op == "cast" else (node["otherwise"], "case")
@@ -86,7 +86,7 @@ class Expressions:
 
     def key(self, node: Node, construct: str) -> Term:
         """What to sort or group by. A literal is cast, since DuckDB would refuse it or read it as a position."""
-        term = casts.ordered(casts.known(self.term(node)), construct)
+        term = casts.ordered(casts.known(self.sorted(node)), construct)
         return term if term.value is None else Term(f"{term.at(Rank.ATOM)}::{term.type.duck}", term.type)
 
     def order(self, keys: Sequence[Node]) -> str:
@@ -125,6 +125,20 @@ class Expressions:
         term = self.term(node.args[0])
         return term if term.kind is None else replace(term, sql=f"({term.sql})", rank=Rank.ATOM)
 
+    def _collate(self, node: Node) -> Term:
+        if node.text != "default":
+            raise refuse(f'COLLATE "{node.text}" here')
+        return self.term(node.args[0])
+
+    def sorted(self, node: Node) -> Term:
+        """A value that is only sorted or compared, which DuckDB does by code point, as COLLATE "C" asks."""
+        if node.op != "collate" or node.text != "C":
+            return self.term(node)
+        term = casts.known(self.term(node.args[0]))
+        if term.kind != Kind.TEXT:
+            raise refuse(f"COLLATE of {term.type}")
+        return term.native()
+
     def _logic(self, node: Node) -> Term:
         return connect(node.text.upper(), [self.condition(arg, node.text.upper()) for arg in node.args])
 
@@ -141,7 +155,7 @@ class Expressions:
         if left.op == right.op == "row" and node.text in ("=", "<>") and len(left.args) == len(right.args):
             pairs = zip(self.terms(left.args), self.terms(right.args), strict=True)
             return connect("AND" if node.text == "=" else "OR", [operate(node.text, *pair) for pair in pairs])
-        return operate(node.text, *self.terms(node.args))
+        return operate(node.text, *map(self.sorted if node.text in COMPARISONS else self.term, node.args))
 
     def _between(self, node: Node) -> Term:
         value, low, high = self.terms(node.args)
@@ -281,7 +295,7 @@ class Expressions:
             columns = ", ".join(self.key(arg, "count()").sql for arg in node.args[0].args)
             args = [Term(f"({columns})", Type(Kind.OTHER, "STRUCT"))]
         else:
-            args = self.terms(node.args)
+            args = list(map(self.sorted if node.text in ("min", "max") else self.term, node.args))
         if node.text in ("lag", "lead") and len(args) == 3:
             shared = casts.common(args[::2], f"{node.text}()")
             args[::2] = [casts.widen(arg, shared).to(shared) for arg in args[::2]]

@@ -49,7 +49,7 @@ class Grammar(Cursor, ABC):
         token, following = self.peek(), self.peek(1).key
         if (token.key == "not" and _BINDING.get(following) != 6) or (token.key == "at" and following != "time"):
             return 0
-        self.reject("overlaps", "collate")
+        self.reject("overlaps")
         return _BINDING.get(token.key, 7 if token.kind == "operator" else 0)
 
     def _infix(self, left: Node, binding: int) -> Node:
@@ -59,6 +59,8 @@ class Grammar(Cursor, ABC):
                                        self.expression(binding)])  # fmt: skip
         if key == "::":
             return Node("cast", "::", [left, self._type()])
+        if key == "collate":
+            return Node("collate", self.next().text, [left])
         if key == "[":
             index = None if self.peek().key == ":" else self.expression()
             if index and self.take("]"):

@@ -2,8 +2,8 @@
 
 from cteflow_nb.steps.base.build import Build, Input, Schemas
 from cteflow_nb.steps.base.places import Fault, Given, Place
-from cteflow_nb.steps.base.select import Item, Select, select
-from cteflow_nb.steps.base.step import STEPS, Params, Step, Upstream, step
+from cteflow_nb.steps.base.select import Item, Select, select, staged
+from cteflow_nb.steps.base.step import STEPS, Params, Step, Upstream, listed, step
 
 __all__ = [
     "STEPS",
@@ -18,6 +18,8 @@ __all__ = [
     "Select",
     "Step",
     "Upstream",
+    "listed",
     "select",
+    "staged",
     "step",
 ]

@@ -10,6 +10,7 @@ from cteflow_nb.sql import conditions, times
 from cteflow_nb.sql.columns import Column
 from cteflow_nb.sql.fragments import split_list
 from cteflow_nb.sql.names import MAX_NAME_BYTES
+from cteflow_nb.sql.spans import Span
 from cteflow_nb.steps.base.build import Input
 from cteflow_nb.steps.base.places import Fault, Given, Place
 
@@ -26,6 +27,10 @@ def as_text(value: object) -> str:
 
 def _is_list(value: object) -> bool:
     return isinstance(value, list | tuple)
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\s_]", "", text.lower())
 
 
 class Field(ABC, Generic[T]):
@@ -110,16 +115,25 @@ class NewName(Text):
 
 
 class ColumnName(Text):
-    """A column of the node's input, or of its table."""
+    """A column of the node's input, or of its table. `side` is the one input that has it, counted from 0."""
 
     control = "column"
+
+    def __init__(
+        self, label: str, *, required: bool = False, default: str = "", hint: str = "", side: int | None = None
+    ) -> None:
+        super().__init__(label, required=required, default=default, hint=hint)
+        self.side = side
+
+    def form(self) -> dict[str, Any]:
+        return {**super().form(), "side": self.side}
 
 
 class TimeColumn(ColumnName):
     control = "time-column"
 
-    def __init__(self, hint: str = "") -> None:
-        super().__init__("Time column", default="device_time", hint=hint)
+    def __init__(self, label: str = "Time column", *, hint: str = "", side: int | None = None) -> None:
+        super().__init__(label, default="device_time", hint=hint, side=side)
 
 
 class SchemaName(Text):
@@ -143,14 +157,20 @@ class Choice(Text):
     control = "choice"
 
     def __init__(
-        self, label: str, options: Sequence[str], *, default: str = "", spellings: Mapping[str, str] | None = None
+        self,
+        label: str,
+        options: Sequence[str],
+        *,
+        default: str = "",
+        hint: str = "",
+        spellings: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init__(label, required=not default, default=default)
+        super().__init__(label, required=not default, default=default, hint=hint)
         self.options = options
-        self.spellings = {option.lower(): option for option in options} | dict(spellings or {})
+        self.spellings = {_squeezed(option): option for option in options} | dict(spellings or {})
 
     def _option(self, text: str) -> str | None:
-        return self.spellings.get(re.sub(r"[\s_]", "", text.lower()))
+        return self.spellings.get(_squeezed(text))
 
     def clean(self, text: str) -> str:
         if option := self._option(text):
@@ -174,6 +194,45 @@ class Minutes(Text):
         if found := re.fullmatch(r"0*([1-9][0-9]{0,8})(\.0)?\s*(min|mins|minutes?)?", text.strip().lower()):
             return found[1]
         raise FlowError(f'"{text}" is not a whole number of minutes above 0. Leave it empty for no limit.')
+
+
+class Number(Text):
+    """Its text can stand in SQL as it is: a negative number is in brackets."""
+
+    control = "number"
+
+    def clean(self, text: str) -> str:
+        if not conditions.NUMBER.fullmatch(text := text.strip()):
+            raise FlowError(f'"{text}" is not a number. Write it as 1234.5.')
+        return f"({text})" if text.startswith("-") else text.removeprefix("+")
+
+
+class Count(Text):
+    control = "number"
+
+    def stored(self, shown: Any) -> Any:
+        return int(shown) if re.fullmatch(r"[1-9][0-9]{0,14}", shown) else shown or None
+
+    def clean(self, text: str) -> str:
+        if found := re.fullmatch(r"0*([0-9]{1,15})(\.0)?", text.strip()):
+            return found[1]
+        raise FlowError(f'"{text}" is not a whole number from 0 up.')
+
+
+class Interval(Text):
+    """A length of time, such as 15min. Any may be typed, and `options` are offered."""
+
+    control = "suggest"
+
+    def __init__(self, label: str, options: Sequence[str], *, required: bool = False, hint: str = "") -> None:
+        super().__init__(label, required=required, hint=hint)
+        self.options = options
+
+    def clean(self, text: str) -> str:
+        return str(Span.read(text))
+
+    def form(self) -> dict[str, Any]:
+        return {**super().form(), "options": list(self.options)}
 
 
 class Moment(Text):
@@ -213,8 +272,8 @@ class Many(Field[tuple[Given, ...]]):
 
     control = "list"
 
-    def __init__(self, label: str, each: Text, *, hint: str = "") -> None:
-        super().__init__(label, hint=hint)
+    def __init__(self, label: str, each: Text, *, required: bool = False, hint: str = "") -> None:
+        super().__init__(label, required=required, hint=hint)
         self.each = each
 
     def items(self, stored: Any) -> list[Any]:
@@ -225,6 +284,8 @@ class Many(Field[tuple[Given, ...]]):
         return [stored] if as_text(stored) else []
 
     def read(self, stored: object, place: Place, faults: list[Fault]) -> tuple[Given, ...]:
+        if self.required and not any(as_text(item).strip() for item in self.items(stored)):
+            faults.append(Fault(place, f"at least one {self.each.label.lower()} is required."))
         values = (
             self.each.read(item, Place(place.field, at, None, f"{self.each.label.lower()} {at + 1}"), faults)
             for at, item in enumerate(self.items(stored))
@@ -246,8 +307,9 @@ class Many(Field[tuple[Given, ...]]):
 class ColumnNames(Many):
     control = "columns"
 
-    def __init__(self, label: str, *, hint: str = "") -> None:
-        super().__init__(label, ColumnName("column"), hint=hint)
+    def __init__(self, label: str, *, required: bool = False, hint: str = "", side: int | None = None) -> None:
+        super().__init__(label, ColumnName("column", side=side), required=required, hint=hint)
+        self.side = side
 
 
 class Conditions(Many):

@@ -1,6 +1,6 @@
 """A SELECT, laid out as a person would write it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -28,6 +28,11 @@ class Item(NamedTuple):
     def computed(cls, sql: str, alias: str) -> "Item":
         return cls(f"{sql} AS {quote(alias)}", (Column(alias),))
 
+    @classmethod
+    def named(cls, sql: str, name: str) -> "Item":
+        """Like `computed`, with no alias if the SQL is just that name."""
+        return cls(sql, (Column(name),)) if sql == quote(name) else cls.computed(sql, name)
+
 
 class Select(NamedTuple):
     """A node's query. `columns` is what the node expects; a database, where there is one, has the last word."""
@@ -36,14 +41,23 @@ class Select(NamedTuple):
     columns: Columns | None
 
 
-def select(items: Sequence[Item], source: str, *, where: Iterable[str] = (), rest: Iterable[str] = ()) -> Select:
+def select(
+    items: Sequence[Item], source: str, *, where: Iterable[str] = (), rest: Iterable[str] = (), distinct: str = ""
+) -> Select:
+    head = f"SELECT {distinct}".rstrip()
     listed = ", ".join(item.sql for item in items)
     if len(listed) <= _ONE_LINE and "\n" not in listed:
-        lines = [f"SELECT {listed}"]
+        lines = [f"{head} {listed}"]
     else:
-        lines = ["SELECT", indent(",\n".join(item.sql for item in items))]
+        lines = [head, indent(",\n".join(item.sql for item in items))]
     lines.append(f"FROM {source}")
     lines += [f"{'  AND' if at else 'WHERE'} {condition}" for at, condition in enumerate(filter(None, where))]
     known = all(item.columns is not None for item in items)
     columns = tuple(column for item in items for column in item.columns or ()) if known else None
-    return Select("\n".join([*lines, *rest]), columns)
+    return Select("\n".join([*lines, *filter(None, rest)]), columns)
+
+
+def staged(stages: Mapping[str, str], last: Select) -> Select:
+    """A query with CTEs of its own."""
+    ctes = ",\n".join(f"{name} AS (\n{indent(sql)}\n)" for name, sql in stages.items())
+    return Select(f"WITH {ctes}\n{last.sql}", last.columns)

@@ -1,0 +1,12 @@
+import pytest
+
+import cteflow_nb as cf
+
+pytest.register_assert_rewrite("tests.steps.frames")
+
+
+@pytest.fixture(params=[("postgres", "postgres"), ("duck", "postgres"), ("duck", "duckdb")], ids="-".join)
+def flow(request):
+    """A flow on each engine, in each dialect that the engine runs."""
+    engine, dialect = request.param
+    return cf.Flow("test", db=request.getfixturevalue(engine), dialect=dialect)
