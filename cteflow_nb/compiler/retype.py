@@ -19,13 +19,13 @@ from cteflow_nb.steps.custom import Custom
 from cteflow_nb.steps.table import Table
 
 
-def reading(schemas: Schemas, schema: str, table: str) -> Node:
+def reading(schemas: Schemas, schema: str | None, table: str) -> Node:
     """A node, with no id yet, of the type that is meant for a table of this schema."""
     for step in STEPS.values():
         field = step.fields.get("table_name")
         if isinstance(field, TableName) and field.of and getattr(schemas, field.of) == schema:
             return Node("", step.type, params={"table_name": table})
-    return Node("", Table.type, params={"schema": schema, "table_name": table})
+    return Node("", Table.type, params={**({"schema": schema} if schema else {}), "table_name": table})
 
 
 def awakened(document: Document, node_id: str) -> Document:

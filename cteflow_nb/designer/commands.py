@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
+from cteflow_nb.compiler import copies
 from cteflow_nb.compiler.catalog import Schemas
 from cteflow_nb.designer.mirror import Mirror
 from cteflow_nb.flow import Flow
 from cteflow_nb.flow.state import Edit
+from cteflow_nb.formats.yaml_read import Reading
 from cteflow_nb.graph import layout
-from cteflow_nb.graph.document import Document, Picked
+from cteflow_nb.graph.document import Document, Picked, Position
+from cteflow_nb.views.cards import Json
 
 Ids = Mapping[str, Sequence[str]]
 """What is selected on the page, by the names of `Picked`."""
@@ -41,3 +44,13 @@ class Commands:
             return document if edited == pinned else edited
 
         return self._edit(on_pinned, title=title, merge=merge)
+
+    def _paste(self, reading: Reading, at: tuple[float, float], title: str) -> Json:
+        """Add what was read to the flow, and return its new ids."""
+        document, pasted = copies.paste(
+            layout.pinned(self._state.document), reading.document, Position(*map(round, at))
+        )
+        self._edit(lambda _: document, title=title)
+        self._state.notices += reading.warnings
+        self._state.notify()
+        return pasted._asdict()

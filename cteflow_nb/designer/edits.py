@@ -6,7 +6,7 @@ from typing import Any
 from cteflow_nb.compiler import copies, retype, rewire
 from cteflow_nb.designer.commands import Commands, Ids, picked
 from cteflow_nb.errors import FlowError
-from cteflow_nb.flow import Flow, calls
+from cteflow_nb.flow import Flow, calls, variables
 from cteflow_nb.formats import files, yaml_read, yaml_write
 from cteflow_nb.graph import annotations, containers, edits, layout
 from cteflow_nb.graph.document import Document, Node, Position
@@ -21,7 +21,7 @@ class Edits(Commands):
         self,
         at: tuple[float, float],
         type: str | None = None,
-        table: tuple[str, str] | None = None,
+        table: tuple[str | None, str] | None = None,
         after: str | None = None,
         before: str | None = None,
         exact: bool = False,
@@ -103,6 +103,15 @@ class Edits(Commands):
         value = Flow(timezone=value or "UTC").timezone if field == "timezone" else value
         self._edit(lambda old: replace(old, **{field: value}), merge=merge)
 
+    def do_declare(self, name: str, type: str, default: str, choices: list[str], replacing: str | None = None) -> None:
+        variables.declare(self._state, name, type, default, choices, replacing=replacing)
+
+    def do_undeclare(self, name: str) -> None:
+        variables.remove(self._state, name)
+
+    def do_set_variable(self, name: str, text: str) -> None:
+        variables.set_value(self._state, name, text)
+
     def do_choose_result(self, node: str) -> None:
         self._edit(lambda old: edits.choose_result(old, node))
 
@@ -111,14 +120,11 @@ class Edits(Commands):
 
     def do_paste(self, at: tuple[float, float], content: bytes = b"") -> Json:
         reading = yaml_read.read(files.decoded(content))
-        place = Position(*map(round, at))
-        document, pasted = copies.paste(layout.pinned(self._state.document), reading.document, place)
-        self._edit(lambda _: document, title="Paste")
-        self._state.notices += reading.warnings
-        if pasted.nodes and (zone := reading.document.timezone) != document.timezone:
-            self._state.notices.append(f"the pasted steps ran in the time zone {zone}, and now in {document.timezone}.")
-        self._state.notify()
-        return pasted._asdict()
+        zone, now = reading.document.timezone, self._state.document.timezone
+        if reading.document.nodes and zone != now:
+            moved = f"the pasted steps ran in the time zone {zone}, and now in {now}."
+            reading = replace(reading, warnings=(*reading.warnings, moved))
+        return self._paste(reading, at, "Paste")
 
     def do_duplicate(self, ids: Ids) -> Json:
         document, pasted = copies.duplicate(layout.pinned(self._state.document), picked(ids))

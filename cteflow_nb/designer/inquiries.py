@@ -1,13 +1,11 @@
-"""The commands that ask the database about a node's rows, or write the flow in another form. Each runs in a thread."""
+"""The commands that ask the database about a node's rows. Each runs in a thread."""
 
 from dataclasses import asdict
 
 from cteflow_nb.designer.commands import Commands
 from cteflow_nb.designer.queries import PREVIEW_ROWS
 from cteflow_nb.engines.jobs import Job
-from cteflow_nb.flow import execution
 from cteflow_nb.flow.measuring import Measuring
-from cteflow_nb.views import page
 from cteflow_nb.views.cards import Json
 
 MOST_VALUES = 200
@@ -28,6 +26,3 @@ class Inquiries(Commands):
     def do_values(self, job: Job, node: str, column: str) -> list[str]:
         """Of a column of the node's input."""
         return self._measuring(job).values(self._state.document.node(node).sources[0], column, MOST_VALUES)
-
-    def do_page(self, job: Job) -> str:
-        return page.standalone(*execution.glance(self._state.document, self._state.db, job, page.ROWS))

@@ -145,7 +145,7 @@ class Mirror:
             "revision": past[-1].number if past else 0,
             "checking": self.checking.running,
             "counting": self.counting.mode,
-            "variables": [],
+            "variables": [variable.shown() for variable in document.variables.values()],
             "checks": self.checking.finished,
             "file": state.home and state.home.path.name,
             "suggestedPath": str(origin) if origin and not state.home else None,

@@ -1,9 +1,6 @@
 """The commands of the page that wait for a database. Each runs in a thread, and cancels its view's last of its kind."""
 
-import codecs
-import io
 import threading
-from collections.abc import Callable, Iterator
 from weakref import WeakValueDictionary
 
 import pandas as pd
@@ -12,7 +9,6 @@ from cteflow_nb import engines
 from cteflow_nb.compiler import retype
 from cteflow_nb.designer.commands import Commands
 from cteflow_nb.designer.stills import Stills
-from cteflow_nb.engines.csv import write_csv
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.errors import FlowError
@@ -22,15 +18,13 @@ from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
 
 PREVIEW_ROWS = 100
-MAX_DOWNLOAD = 200_000_000
-_CHUNK = 4_000_000
 
 
 class Queries(Commands):
-    def __init__(self, flow: Flow, send: Callable[[Json, list[bytes]], None], stills: Stills) -> None:
+    def __init__(self, flow: Flow, stills: Stills) -> None:
         super().__init__(flow)
         self.result: pd.DataFrame | None = None
-        self._send, self._stills = send, stills
+        self._stills = stills
         self._running: WeakValueDictionary[tuple[str, str], Job] = WeakValueDictionary()
         self._newest_preview: Job | None = None
         self._lock = threading.Lock()
@@ -82,33 +76,14 @@ class Queries(Commands):
     def do_sql(self, job: Job, node: str) -> str:
         return execution.analyse_anyhow(self._state.document, self._state.db, job, node)[0].query(node)
 
-    def do_rows(self, job: Job, node: str, format: str, download: str) -> int:
-        file = io.BytesIO()
-        file.write(codecs.BOM_UTF8)  # without it Excel misreads accents
-
-        def within_limit(batches: Iterator[Rows]) -> Iterator[Rows]:
-            for batch in batches:
-                yield batch
-                if file.tell() > MAX_DOWNLOAD:
-                    raise FlowError(f"a download can be {MAX_DOWNLOAD // 10**6} MB at most. Use flow.to_csv(path).")
-
-        def write(batches: Iterator[Rows]) -> int:
-            return write_csv(file, within_limit(batches), raw=False)
-
-        count = execution.run(self._state.document, self._state.db, job, node, write).value
-        file.seek(0)
-        while chunk := file.read(_CHUNK):
-            job.check()
-            self._send({"download": download}, [chunk])
-        return count
-
     def do_catalog(self, job: Job) -> Json | None:
         if (db := self._state.db) is None:
             return None
         with db._session("UTC", job) as session:
             listed = session.tables()
         schemas = [{"name": name, "tables": tables} for name, tables in listed.items() if name is not None]
-        return {"schemas": schemas, "visible": listed.get(None, []), "roles": self._schemas._asdict()}
+        own = {"visible": listed.get(None, []), "registered": db.registered()}
+        return {"schemas": schemas, **own, "roles": self._schemas._asdict()}
 
     def do_open(self, job: Job, url: str | None) -> None:
         """Connect to a URL, with the settings of the connection before it; or with none, to the demo."""

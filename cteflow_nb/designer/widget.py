@@ -13,9 +13,11 @@ from IPython.display import display
 
 from cteflow_nb.designer.arranging import Arranging
 from cteflow_nb.designer.edits import Edits
+from cteflow_nb.designer.exchange import Exchange
 from cteflow_nb.designer.inquiries import Inquiries
 from cteflow_nb.designer.keeping import Keeping
 from cteflow_nb.designer.mirror import Mirror
+from cteflow_nb.designer.naming import Naming
 from cteflow_nb.designer.queries import Queries
 from cteflow_nb.designer.stills import Stills
 from cteflow_nb.engines import Database, jobs
@@ -52,8 +54,8 @@ class Designer(anywidget.AnyWidget):
         super().__init__()
         self._commands = [commands(self._flow) for commands in (Edits, Arranging, Keeping)]
         self._stills = Stills(self._flow._state)
-        self._queries = Queries(self._flow, self.send, self._stills)
-        self._threaded = [self._queries, Inquiries(self._flow)]
+        self._queries = Queries(self._flow, self._stills)
+        self._threaded = [self._queries, Inquiries(self._flow), Naming(self._flow), Exchange(self._flow, self.send)]
         # The flow goes by messages and is never widget state, which a notebook may save and so would go stale.
         self.on_msg(self._receive)
 

@@ -72,7 +72,7 @@ def _with_findings(count: Count, measuring: Measuring, node_id: str) -> Count:
         return count
     if matching.is_join(node):
         return count._replace(join=measuring.join(node_id))
-    if getattr(node.step, "failures", lambda: None)() is not None:
+    if node.step and node.step.failures() is not None:
         failing = Measuring(execution.failing(document, node_id), measuring.db, measuring.job, measuring.seconds)
         return count._replace(failing=failing.count(node_id))
     return count

@@ -94,7 +94,7 @@ def run(
 def failing(document: Document, node_id: str) -> Document:
     """The flow with a Check giving only the rows that fail it."""
     node = document.node(node_id)
-    params = getattr(node.step, "failures", lambda: None)()
+    params = node.step.failures() if node.step else None
     if params is None or node_id in document.disabled:
         raise FlowError(f"{node} checks nothing. Ask for the failures of a Check that is enabled.")
     return edits.set_params(document, node_id, params)

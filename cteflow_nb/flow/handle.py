@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
+import pyarrow as pa
 
 from cteflow_nb.compiler.naming import cte_names
 from cteflow_nb.errors import FlowError, listing, nearest
@@ -17,6 +18,7 @@ from cteflow_nb.sql.names import matches, quote
 from cteflow_nb.views import outline
 from cteflow_nb.views.chart import Chart
 from cteflow_nb.views.joins import JoinReport
+from cteflow_nb.views.lineage import Lineage
 from cteflow_nb.views.query import Query
 
 if TYPE_CHECKING:
@@ -110,6 +112,18 @@ class Handle:
 
     def to_csv(self, path: PathLike, *, raw: bool = False) -> int:
         return self.flow.to_csv(path, self, raw=raw)
+
+    def to_arrow(self) -> pa.Table:
+        return self.flow.to_arrow(self)
+
+    def to_parquet(self, path: PathLike) -> int:
+        return self.flow.to_parquet(path, self)
+
+    def rename_column(self, old: str, new: str) -> "Handle":
+        return self.flow.rename_column(self, old, new)
+
+    def lineage(self, column: str) -> Lineage:
+        return self.flow.lineage(column, self)
 
     def count(self) -> int:
         return self.flow.count(self)

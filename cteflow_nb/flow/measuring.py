@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cteflow_nb.compiler import matching
+from cteflow_nb.compiler import matching, variables
 from cteflow_nb.engines import Database
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.rows import Rows
@@ -82,7 +82,7 @@ class Measuring:
         return Chart(across.name, up.name, group.name if group else None, lines, _int(rows[0][-1]) if rows else 0, zone)
 
     def join(self, node_id: str) -> JoinReport:
-        node = self.document.node(node_id)
+        node = variables.filled(self.document.node(node_id), self.document)[0]
         if not matching.is_join(node) or node_id in self.document.disabled:
             raise FlowError(f"{node} joins nothing. Ask for the report of a Join that is enabled.")
         self.columns(node_id)
@@ -91,7 +91,7 @@ class Measuring:
         return JoinReport(str(vars(node.step)["join_type"]), left, right, pairs)
 
     def _side(self, node_id: str, sides: tuple[Columns, Columns], side: int) -> tuple[JoinSide, int]:
-        node = self.document.node(node_id)
+        node = variables.filled(self.document.node(node_id), self.document)[0]
         keys = [column.name for column in matching.keys_of(node, side, sides[side])]
         document = matching.counted(self.document, node, sides, side)
         rows = self._ask(node_id, functools.partial(matching.summary, side=side, keys=keys), document=document)

@@ -13,7 +13,7 @@ from cteflow_nb.graph.document import COLOURS, Document, Node
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Columns
 from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.times import zones
-from cteflow_nb.steps import STEPS
+from cteflow_nb.steps import STEPS, Step
 from cteflow_nb.views.joins import JoinReport
 
 Json = dict[str, Any]
@@ -30,11 +30,26 @@ def _palette() -> list[Json]:
         {
             **{key: getattr(step, key) for key in ("type", "title", "inputs", "colour", "icon", "folder")},
             "about": inspect.getdoc(step),
+            "counts": _finds(step),
             "inputNames": step.input_names,
             "fields": [field.form() for field in step.fields.values()],
         }
         for step in sorted(STEPS.values(), key=lambda step: step.order)
     ]
+
+
+def _finds(step: type[Step]) -> str | None:
+    """What counting finds out about a node of this type, besides its size."""
+    if matching.is_join(Node("", step.type)):
+        return "matches"
+    return None if step.failures is Step.failures else "failures"
+
+
+def _stamp(node: Node, document: Document) -> int:
+    """It changes with the node's own settings, and with the variables that they hold."""
+    held = {word[1:-1].lower() for word in node.placeholders}
+    values = [(one.name, one.value) for one in document.variables.values() if one.name.lower() in held]
+    return hash((node.fingerprint, repr(values))) if values else node.fingerprint
 
 
 def stamps(document: Document, salt: object) -> dict[str, int]:
@@ -43,7 +58,9 @@ def stamps(document: Document, salt: object) -> dict[str, int]:
     common = hash((document.timezone, document.dialect, salt))
     for node_id in order.in_order(document):
         node = document.nodes[node_id]
-        found[node_id] = hash((node.fingerprint, node_id in document.disabled, common, *map(found.get, node.sources)))
+        found[node_id] = hash(
+            (_stamp(node, document), node_id in document.disabled, common, *map(found.get, node.sources))
+        )
     return found
 
 
@@ -62,20 +79,20 @@ class Cards:
         for node in document.nodes.values():
             problems = known.problems if (known := compiled.get(node.id)) else ()
             home = container.id if (container := document.homes.get(node.id)) else None
-            own = node.fingerprint, node.label, node.description, node.colour, node.disabled
+            own = (stamp := _stamp(node, document)), node.label, node.description, node.colour, node.disabled
             key = own, positions[node.id], problems, home, knots.get(node.id)
             if (old := self._made.get(node.id)) and old[0] == key:
                 made[node.id] = old
             else:
                 around = {"container": home, "cycle": knots.get(node.id), "problems": list(map(problem, problems))}
-                made[node.id] = key, {**_card(node), **positions[node.id]._asdict(), **around}
+                made[node.id] = key, {**_card(node, stamp), **positions[node.id]._asdict(), **around}
         self._made = made
         return {node_id: card for node_id, (_, card) in made.items()}
 
 
-def _card(node: Node) -> Json:
+def _card(node: Node, stamp: int) -> Json:
     keys = ("id", "type", "label", "description", "summary", "sources", "colour", "disabled")
-    return {**{key: getattr(node, key) for key in keys}, "values": _values(node), "stamp": f"{node.fingerprint:x}"}
+    return {**{key: getattr(node, key) for key in keys}, "values": _values(node), "stamp": f"{stamp:x}"}
 
 
 def _values(node: Node) -> Json:

@@ -123,6 +123,21 @@ class Notebook:
             "([name, args]) => jupyterapp.commands.execute(name, args).then(() => {})", [name, arguments]
         )
 
+    def append(self, source):
+        """Run a new last cell."""
+        self.page.evaluate(
+            """source => {
+                const { content } = jupyterapp.shell.currentWidget;
+                content.model.sharedModel.addCell({ cell_type: "code", source });
+                content.activeCellIndex = content.widgets.length - 1;
+            }""",
+            source,
+        )
+        self.command("notebook:run-cell")
+
+    def restart(self):
+        self.lab.api(f"kernels/{self._session()['kernel']['id']}/restart", "POST")
+
     def designer(self, number=0):
         return DesignerPage(self.page, number)
 

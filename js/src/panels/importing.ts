@@ -11,11 +11,11 @@ import { keysOf } from "../selection";
 import type { Ids, Viewport } from "../types";
 
 const CSV_OPTIONS = [
-  ["delimiter", "Delimiter", ";"],
-  ["decimal", "Decimal mark", ","],
+  ["delim", "Delimiter", ";"],
+  ["decimal_separator", "Decimal mark", ","],
   ["skip", "Rows to skip", "1"],
   ["encoding", "Encoding", "latin-1"],
-  ["date_format", "Date format", "%d/%m/%Y"],
+  ["dateformat", "Date format", "%d/%m/%Y"],
 ] as const;
 
 function primary(text: string, run: () => unknown): HTMLElement {
