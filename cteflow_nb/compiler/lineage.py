@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Catalog
 from cteflow_nb.compiler.reading import Reader, column_names, column_of
 from cteflow_nb.graph.document import Document
@@ -44,8 +43,8 @@ def trace(
     document: Document, catalog: Catalog | None, node_id: str, column: str, check_cancelled: Callable[[], None]
 ) -> dict[Spot, Feed]:
     """Each column on the way, every one after those that it is made from. The last is the one that was asked for."""
-    analysis = Analysis(document, catalog, [document.node(node_id).id], check_cancelled)
-    reader, found = Reader(analysis, catalog), {}
+    reader = Reader(document, catalog, [document.node(node_id).id], check_cancelled)
+    analysis, found = reader.analysis, {}
     wanted = {node_id: {column_of(analysis, node_id, column)}}
     for other in reversed(analysis.nodes):
         check_cancelled()

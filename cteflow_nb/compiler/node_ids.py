@@ -6,7 +6,7 @@ from dataclasses import replace
 from cteflow_nb.compiler import naming
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Catalog
-from cteflow_nb.compiler.reading import column_names, node_named, refusal
+from cteflow_nb.compiler.reading import difference, node_named, refusal
 from cteflow_nb.compiler.renaming import may_read, renamed, tables_read
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import edits, order
@@ -27,10 +27,8 @@ def rename_node(
     before = Analysis(document, catalog, touched, check_cancelled)
     after = Analysis(result, catalog, touched.values(), check_cancelled)
     for was, now in touched.items():
-        errors = [problem.message for problem in after.nodes[now].problems if problem.severity == "error"]
-        if before.nodes[was].sound and (errors or column_names(before, was) != column_names(after, now)):
-            reason = errors[0] if errors else "its columns would change."
-            raise refusal(document.nodes[was], f'{old} cannot become "{new}" in its SQL: {reason}')
+        if reason := difference(before.nodes[was], after.nodes[now]):
+            raise refusal(document.nodes[was], f'{old} cannot become "{new}" here: {reason}.')
     return result
 
 

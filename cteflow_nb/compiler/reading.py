@@ -1,14 +1,17 @@
 """What the tables that a node's SQL names are, and which columns they have."""
 
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from cteflow_nb.compiler import naming
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Catalog, Tables
+from cteflow_nb.compiler.query import Compiled
 from cteflow_nb.errors import FlowError, Problem, listing, nearest
 from cteflow_nb.graph import order
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql.binding import Binding
+from cteflow_nb.sql.lexer import code
 from cteflow_nb.sql.names import matches
 from cteflow_nb.sql.slots import Find, Table
 
@@ -23,9 +26,12 @@ def node_named(document: Document, node: Node, name: str) -> str | None:
 class Reader:
     """Reads the SQL of an analysis. A node's table has the id of its CTE."""
 
-    def __init__(self, analysis: Analysis, catalog: Catalog | None) -> None:
-        self.analysis = analysis
-        self.node_ids = {compiled.cte: node_id for node_id, compiled in analysis.nodes.items()}
+    def __init__(
+        self, document: Document, catalog: Catalog | None, targets: Iterable[str], check_cancelled: Callable[[], None]
+    ) -> None:
+        self.catalog, self.check_cancelled = catalog, check_cancelled
+        self.analysis = Analysis(document, catalog, targets, check_cancelled)
+        self.node_ids = {compiled.cte: node_id for node_id, compiled in self.analysis.nodes.items()}
         self._tables = Tables(catalog)
 
     def typed(self, node: Node) -> Find:
@@ -66,6 +72,18 @@ def column_of(analysis: Analysis, node_id: str, name: str) -> str:
     else:
         message = f'there is no column "{name}".{nearest(name, names)}\nIt has: {listing(names)}.'
     raise refusal(analysis.document.nodes[node_id], message)
+
+
+def difference(was: Compiled, now: Compiled) -> str | None:
+    """How a node's rows would differ, when only the names of the nodes that it reads should have changed."""
+    if not was.sound:
+        return None
+    if errors := [problem.message for problem in now.problems if problem.severity == "error"]:
+        return f"it would fail with: {errors[0].splitlines()[0].rstrip('.')}"
+    if [column.name for column in was.columns or ()] != [column.name for column in now.columns or ()]:
+        return "a column is named after its input"
+    before, after = ([token.text for token in code(node.sql) if token.kind == "string"] for node in (was, now))
+    return None if before == after else "the name of its input is a value in its rows"
 
 
 def refusal(node: Node, message: str) -> FlowError:

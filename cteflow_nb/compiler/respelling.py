@@ -91,10 +91,23 @@ class Respelling:
             texts.append((field, text))
             return text
 
+        yield from self._listing(old, new)
         _mapped(self.node, collect)
         for number, (field, text) in sorted(enumerate(texts), key=lambda entry: not entry[1][1]):
             for changed in self._named(field, text, old, new):
                 yield _with_text(self.node, number, changed)
+
+    def _listing(self, old: str, new: str) -> Iterator[Node]:
+        """A field whose rows are a column and a new name may rename: by one row more, or one fewer."""
+        for key, field in (self.node.step.fields if self.node.step else {}).items():
+            parts = field.parts if isinstance(field, Rows) else {}
+            found = [[name for name in parts if isinstance(parts[name], kind)] for kind in (ColumnName, NewName)]
+            if isinstance(field, Rows) and len(parts) == 2 and all(found):
+                (column,), (alias,) = found
+                rows, back = field.items(self.node.params.get(key)), {column: new, alias: old}
+                rows = [row for row in rows if row != back] if back in rows else [*rows, {column: old, alias: new}]
+                others = {name: value for name, value in self.node.params.items() if name != key}
+                yield replace(self.node, params={**self.node.params, key: rows} if rows else others)
 
     def _named(self, field: Text, text: str, old: str, new: str) -> Iterator[str]:
         if isinstance(field, NewName) and (not text or matches(old, [text, text.strip()])):

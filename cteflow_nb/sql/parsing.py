@@ -10,6 +10,8 @@ from cteflow_nb.errors import FlowError
 from cteflow_nb.sql.dialects import POSTGRES, Dialect
 from cteflow_nb.sql.lexer import code
 
+_BEFORE_STRINGS = frozenset({"date", "escape", "interval", "time", "timestamp", "timestamptz", "zone"})
+
 
 class Unreadable(FlowError):
     """The SQL may be right, but its columns cannot be followed."""
@@ -28,7 +30,8 @@ def _masked(sql: str, dialect: Dialect) -> str:
     for at, token in enumerate(found):
         rest, mask = sql[token.start : token.start + 100], ""
         if token.text == "{" and (variable := re.match(r"\{\w+\}", rest)):
-            mask = "'" + variable[0][1:-1] + "'"
+            mark = "'" if at and found[at - 1].name in _BEFORE_STRINGS else "_"  # else it may be a name, or part of one
+            mask = mark + variable[0][1:-1] + mark
         elif token.kind == "word" and token.name == "table" and not (at and found[at - 1].name == "as"):
             mask = "" if at and found[at - 1].text == "." else "FROM "  # sqlglot reads `FROM x` as `SELECT * FROM x`
         elif token.text == ";":

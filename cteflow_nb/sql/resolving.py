@@ -73,6 +73,8 @@ class Resolver(ABC):
                 if not item and self._is_contested(column, slot, scope):
                     self.form.append(("unsure", name))
                 self.references.append(Reference(where, slot, item is not None, contested=len(self.form) > known + 1))
+            if slot and _names_a_value(column.parent):
+                self.form.append(("value", slot.name))
             item = item or self._item(column.this, scope)
             if slot and (slot.number[0] != "unknown" or qualifier or not item):
                 return [slot]
@@ -127,13 +129,32 @@ class Resolver(ABC):
                     reads += [reference.slot for reference in self.references[known:]]
             elif isinstance(node, exp.Columns | exp.Pivot | exp.PositionalColumn):
                 raise Unreadable(f"{node.key.upper()} is not followed")
+            elif isinstance(node, exp.Window | exp.Filter | exp.Order) and node.this and not outputs:
+                reads += self._arranged(node, scope)
             else:
                 parts = {key: value for key, value in sorted(node.args.items()) if value not in (None, False, [])}
                 self.form.append((node.key, *((k, len(v)) if isinstance(v, list) else k for k, v in parts.items())))
                 waiting += reversed(parts.values())
-                if isinstance(node, exp.Window) and not outputs and (named := _window(node)):
-                    waiting.append(named)
         return reads
+
+    def _arranged(self, call: exp.Expr, scope: Scope) -> list[Slot]:
+        """OVER, FILTER and an aggregate's ORDER BY only pick and order rows. They count if no other column is read."""
+        self.form.append((call.key,))
+        values, others = self._expression(call.this, scope), []
+        for key, part in sorted(call.args.items()):
+            if part and key != "this":
+                self.form.append(("clause", key))
+                others += self._expression(part, scope)
+        self.form.append(("end",))
+        if not values and isinstance(call, exp.Window) and (named := _window(call)):
+            others += self._expression(named, scope)
+        return values or others
+
+
+def _names_a_value(call: exp.Expr | None) -> bool:
+    """Whether a function puts the names of the columns that it is given into its result."""
+    named = isinstance(call, exp.Anonymous) and call.name.lower() in ("alias", "xmlattributes", "xmlforest")
+    return named or isinstance(call, exp.Struct)
 
 
 def _clause(node: exp.Expr) -> Literal["order", "group"] | None:
