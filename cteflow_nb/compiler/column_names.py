@@ -14,7 +14,7 @@ from cteflow_nb.compiler.respelling import Respelling
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import edits, layout, order
 from cteflow_nb.graph.document import Document, Node
-from cteflow_nb.sql.names import MAX_NAME_BYTES
+from cteflow_nb.sql.names import MAX_NAME_BYTES, matches
 
 _STEP = "select"  # the type of a node that is added to rename
 Seeds = dict[str, Node]  # the versions of the nodes in which the new name starts
@@ -51,7 +51,14 @@ class _Renaming:
     new: str
 
     def applied(self, document: Document) -> tuple[Document, str]:
-        reader, node = self._read(document, [self.node_id]), document.nodes[self.node_id]
+        node = document.nodes[self.node_id]
+        after = _only_reader(document, node.id)
+        added = _added(document, after) if after and not node.sources else None
+        if after and added is not None:  # it stands for the source, which cannot rename
+            if matches(self.old, added) and self.old not in added.values():
+                self.old = added[matches(self.old, added)[0]]
+            return replace(self, node_id=after).applied(document)
+        reader = self._read(document, [node.id])
         self.old = column_of(reader.analysis, node.id, self.old)
         if self.old == self.new:
             return document, node.id
@@ -61,9 +68,7 @@ class _Renaming:
         if start := next(self._starts(reader), None):
             return self._carried(reader, *start), node.id
         if not node.is_output:
-            if done := _renamer(document, node.id, {"column": self.old, "alias": self.new}):
-                return document, done  # the cell was run again
-            widened, step_id = _with_step(document, node.id, None, self.old)
+            widened, step_id = _with_step(document, node.id, None)
             wider = self._read(widened, [step_id])
             if seed := self._seed(wider, step_id, self.old):
                 return self._carried(reader, wider, {step_id: seed}), step_id
@@ -81,7 +86,7 @@ class _Renaming:
         for spots in _passed_on(reader.analysis, self.node_id, self.old):
             steps, widened = {}, reader.analysis.document
             for source, name in spots.items():
-                widened, step_id = _with_step(widened, source, self.node_id, name)
+                widened, step_id = _with_step(widened, source, self.node_id)
                 steps[step_id] = name
             wider = self._read(widened, steps)
             seeds = {step_id: seed for step_id, name in steps.items() if (seed := self._seed(wider, step_id, name))}
@@ -156,30 +161,24 @@ def _passed_on(analysis: Analysis, node_id: str, old: str) -> list[dict[str, str
     return [*({source: name} for source, name in spots), *([together] if len(together) > 1 else [])]
 
 
-def _only_reader(document: Document, source: str) -> Node | None:
-    readers = [node for node in document.nodes.values() if source in node.sources]
+def _added(document: Document, node_id: str) -> dict[str, str] | None:
+    """The old and new names in a step that an earlier rename added, if it still does nothing else."""
+    node = document.nodes[node_id]
+    is_added = node.type == _STEP and re.fullmatch(r"rename_\d+", node.id) and {*node.params} <= {"renames"}
+    if not is_added or node.id in document.disabled:
+        return None
+    return {str(row["column"]): str(row["alias"]) for row in vars(node.step)["renames"]}
+
+
+def _only_reader(document: Document, source: str) -> str | None:
+    readers = [node.id for node in document.nodes.values() if source in node.sources]
     return readers[0] if len(readers) == 1 and document.result_id != source else None
 
 
-def _renames(document: Document, node: Node | None) -> list[dict[str, str]] | None:
-    """The rows of a step that does nothing but rename."""
-    if not node or not node.step or node.type != _STEP or node.id in document.disabled or {*node.params} - {"renames"}:
-        return None
-    return [dict(row) for row in vars(node.step)["renames"]]
-
-
-def _renamer(document: Document, source: str, row: dict[str, str]) -> str | None:
-    step = _only_reader(document, source)
-    return step.id if step and row in (_renames(document, step) or ()) else None
-
-
-def _with_step(document: Document, source: str, target: str | None, column: str) -> tuple[Document, str]:
-    """The document with a step that can rename a column: on an edge, or after a node. One that is there is used."""
-    if reader := _only_reader(document, source):
-        there = document.nodes[source] if target else reader
-        rows = _renames(document, there)
-        if rows is not None and (target or not any(column in row.values() for row in rows)):
-            return document, there.id
+def _with_step(document: Document, source: str, target: str | None) -> tuple[Document, str]:
+    """The document with a step that changes nothing yet: on an edge, or after a node."""
+    if target and _only_reader(document, source) and _added(document, source) is not None:
+        return document, source
     words = {word for node in document.nodes.values() for word in mentions(node)}  # its id must hide no table
     step_id = edits.free_id({*words, *naming.index(edits.taken_ids(document))}, "rename", numbered=True)
     nodes = list(edits.put(document, Node(step_id, _STEP)).nodes.values())
@@ -197,6 +196,4 @@ def _with_step(document: Document, source: str, target: str | None, column: str)
 
 def _mentioned(text: str, names: Iterable[str]) -> str | None:
     """A name that the text holds, alone or as the start of one such as `speed_max`."""
-    return next(
-        (n for n in sorted(names) if re.search(rf"(?<!\w){re.escape(n)}(?![^\W_])", text, re.IGNORECASE)), None
-    )
+    return next((n for n in sorted(names) if re.search(rf"(?<!\w){re.escape(n)}(?![^\W_])", text, re.IGNORECASE)), None)

@@ -29,15 +29,16 @@ def _masked(sql: str, dialect: Dialect) -> str:
     letters, found = list(sql), code(sql)
     for at, token in enumerate(found):
         rest, mask = sql[token.start : token.start + 100], ""
+        before = found[at - 1].text.lower() if at else ""
         if token.text == "{" and (variable := re.match(r"\{\w+\}", rest)):
-            mark = "'" if at and found[at - 1].name in _BEFORE_STRINGS else "_"  # else it may be a name, or part of one
+            mark = "'" if before in _BEFORE_STRINGS else "_"  # else it may be a name, or part of one
             mask = mark + variable[0][1:-1] + mark
-        elif token.kind == "word" and token.name == "table" and not (at and found[at - 1].name == "as"):
-            mask = "" if at and found[at - 1].text == "." else "FROM "  # sqlglot reads `FROM x` as `SELECT * FROM x`
+        elif token.kind == "word" and token.name == "table" and before not in ("as", ".", "{"):
+            mask = "FROM "  # sqlglot reads `FROM x` as `SELECT * FROM x`
         elif token.text == ";":
             mask = " "
         elif token.text == "-" and re.match(r"->(?!>)" if dialect is POSTGRES else r"->\s*['\d]", rest):
-            mask = "||" if at and found[at - 1].text != "<" else ""  # in a call, it would start a lambda
+            mask = "||" if before not in ("", "<") else ""  # in a call, it would start a lambda
         elif token.kind == "word" and re.match(r"date_\w+\s*\(", rest, re.IGNORECASE):
             mask = "_"  # a column that holds the unit would be read as the unit
         letters[token.start : token.start + len(mask)] = mask
