@@ -26,7 +26,8 @@ def rename_column(
     """The new document, and the first node that gives the new name: this one, or a step that is put after it."""
     if not new.strip() or "\0" in new or len(new.encode()) > MAX_NAME_BYTES:
         raise FlowError(f"a column's name must be 1 to {MAX_NAME_BYTES} bytes long, with no NUL character.")
-    renaming, held = _Renaming(catalog, check_cancelled, document.node(node_id).id, old, new), set()
+    renaming = _Renaming(catalog, check_cancelled, document.node(node_id).id, old, new)
+    held: set[tuple[str, str]] = set()
     try:
         while True:
             try:
