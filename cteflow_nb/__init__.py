@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from cteflow_nb import steps
 from cteflow_nb.engines import Database, connect, demo
 from cteflow_nb.errors import FlowError, FlowWarning, Problem
 from cteflow_nb.flow import Flow, Handle, load
@@ -24,6 +25,7 @@ __all__ = [
     "connect",
     "demo",
     "load",
+    "steps",
 ]
 
 

@@ -118,7 +118,7 @@ def lowered(analysis: Analysis, frames: Collection[str]) -> Document:
         faults = variables.filled(analysis.document.nodes[node.id], analysis.document)[1]
         unfilled = any(fault.severity == "error" for fault in faults)
         if node.step is None or unfilled or (not node.step.in_navixy and not compiled.sql):
-            raise FlowError(problems=compiled.problems)
+            raise FlowError(problems=compiled.problems if unfilled else analysis.problems(node.id))
         if not node.step.in_navixy:
             document = edits.update(document, node.id, type=Custom.type, params={"custom_sql": compiled.sql})
     return document

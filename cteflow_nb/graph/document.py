@@ -2,15 +2,16 @@
 
 import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar, cast
 
 from cteflow_nb.errors import FlowError, Problem, nearest
 from cteflow_nb.steps import STEPS, Step
 from cteflow_nb.steps.base.variables import Variable
 
+T = TypeVar("T")
 MAX_NODES = 10_000
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple")
 
@@ -25,6 +26,19 @@ class Vacancy(NamedTuple):
 
     at: int
     id: str
+
+
+class _OfType(Generic[T]):
+    """A cached property that is worked out again once a user has defined the node's type, or defined it anew."""
+
+    def __init__(self, compute: Callable[["Node"], T]) -> None:
+        self._compute, self._key = compute, f"_{compute.__name__}"
+
+    def __get__(self, node: "Node", owner: type) -> T:
+        kind, known = STEPS.get(node.type), vars(node).get(self._key)
+        if known is None or known[0] is not kind:
+            known = vars(node)[self._key] = kind, self._compute(node)
+        return cast(T, known[1])
 
 
 @dataclass(frozen=True)
@@ -55,22 +69,22 @@ class Node:
         vars(moved)["position"] = position
         return moved
 
-    @cached_property
+    @_OfType
     def step(self) -> Step | None:
         """The parameters as their type reads them; None for a type that we do not know."""
         return STEPS[self.type](self.params) if self.type in STEPS else None
 
-    @cached_property
+    @_OfType
     def meaning(self) -> object:
         """The parameters, equal for two nodes that differ only in defaults and spellings."""
         if self.step is None or self.step.faults:
             return self.params
         return [getattr(self.step, name) for name in self.step.fields]
 
-    @cached_property
+    @_OfType
     def fingerprint(self) -> int:
         """Changes with anything of the node's own that its rows or its problems depend on."""
-        return hash((self.type, repr(self.params), self.sources, self.vacancies))
+        return hash((self.type, STEPS.get(self.type), repr(self.params), self.sources, self.vacancies))
 
     @cached_property
     def placeholders(self) -> tuple[str, ...]:
@@ -89,7 +103,7 @@ class Node:
     def is_output(self) -> bool:
         return self.type in STEPS and STEPS[self.type].is_output
 
-    @cached_property
+    @_OfType
     def summary(self) -> str:
         if self.step is None:
             return ""

@@ -1,8 +1,10 @@
 """The buckets into which a length of time divides the calendar of a zone."""
 
+import math
+
 from cteflow_nb.sql.dialects import Dialect
 from cteflow_nb.sql.names import literal
-from cteflow_nb.sql.spans import Span
+from cteflow_nb.sql.spans import CLOCK_UNITS, Span
 
 _EPOCH = "TIMESTAMPTZ '1970-01-01 00:00:00+00'"
 _CALENDAR = ("day", "week", "month")
@@ -15,6 +17,8 @@ def start(dialect: Dialect, instant: str, width: Span, zone: str) -> str:
         return dialect.truncated(width.unit, instant, zone)
     if _is_steady(width, zone):
         return dialect.binned(width.sql, instant, _EPOCH)
+    if width.unit == "minute":
+        return dialect.binned(width.sql, instant, dialect.truncated("hour", instant, zone))
     wall = _shifted(instant, zone)
     if width.unit == "month":
         months = f"CAST(date_part('year', {wall}) * 12 + date_part('month', {wall}) - 1 AS integer)"
@@ -33,15 +37,18 @@ def between(dialect: Dialect, first: str, last: str, moment: str, width: Span, z
     """A series that falls in every bucket from `first` to `last`, and the start of the bucket of its `moment`."""
     if _is_steady(width, zone):
         return dialect.series(first, last, width.sql), moment
-    if width.unit == "hour":  # some clocks change by half an hour
-        return dialect.series(first, last, Span(30, "minute").sql), start(dialect, moment, width, zone)
+    if width.unit in ("minute", "hour"):  # some clocks change by half an hour
+        step = Span(math.gcd(width.size, 30) if width.unit == "minute" else 30, "minute")
+        return dialect.series(first, last, step.sql), start(dialect, moment, width, zone)
     midnight = f"date_trunc('day', {_shifted(first, zone)})"
     return dialect.series(midnight, _shifted(last, zone), width.sql), _shifted(moment, zone)
 
 
 def _is_steady(width: Span, zone: str) -> bool:
-    """Whether all buckets last as long."""
-    return width.unit in ("second", "minute") or (width.unit == "hour" and zone == "UTC")
+    """Whether the buckets follow each other evenly from 1970, whatever the zone's clocks show."""
+    if width.unit == "minute" and zone != "UTC":  # zones are whole quarters of an hour apart
+        return 15 % width.size == 0 or 60 % width.size != 0
+    return width.unit in CLOCK_UNITS and (width.unit != "hour" or zone == "UTC")
 
 
 def _shifted(moment: str, zone: str) -> str:

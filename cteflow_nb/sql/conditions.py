@@ -44,7 +44,8 @@ def value_of(column: Column, text: str) -> str:
     if column.kind in NUMBERS:
         if not NUMBER.fullmatch(text.strip()):
             raise FlowError(f'{column.name} holds numbers, and "{text}" is not one. Write it as 1234.5.')
-        return text.strip()
+        # In quotes, a number is read as the column's own type: bare, 0.1 would not equal a real's 0.1.
+        return literal(text.strip()) if str(column.type).lower() in ("real", "float") else text.strip()
     if column.kind in MOMENTS:
         Moment.read(text)
     return literal(text)

@@ -47,7 +47,7 @@ class SelectColumns(Step):
         if not kept and (source.columns or "*" not in names):
             build.fault(Place("drop", words="drop"), "no column is left. Keep at least one.")
         items = [Item.of(column, alias=str(aliases.get(column) or column.name)) for column in kept]
-        return select([source.star] if "*" in names and source.columns is None else items, source.sql)
+        return Select("", None) if "*" in names and source.columns is None else select(items, source.sql)
 
     def summary(self) -> str:
         renames = ", ".join(f"{row['column']} → {row['alias']}" for row in self.renames)

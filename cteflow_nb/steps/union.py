@@ -37,7 +37,7 @@ class Union(Step):
         ]
         sql = f"\nUNION{' ALL' if self.duplicates != 'drop' else ''}\n".join(part.sql for part in parts)
         known = all(source.columns is not None for source in build.inputs)
-        return Select(sql, tuple(map(Column, columns)) if known else None)
+        return Select(sql, tuple(map(Column, columns))) if known else Select("", None)
 
     @staticmethod
     def _matched(build: Build) -> dict[str, Holders]:

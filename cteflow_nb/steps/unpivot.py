@@ -42,7 +42,7 @@ class Unpivot(Step):
             f"{source.sql}\nCROSS JOIN (VALUES {names}) AS stacked ({which})",
             where=[f"{chosen} IS NOT NULL"] if self.nulls == "drop" else [],
         )
-        return result if source.columns is not None else Select(result.sql, None)
+        return result if source.columns is not None else Select("", None)
 
     def summary(self) -> str:
         return f"{', '.join(self.columns)} → {self.name_column}, {self.value_column}" if self.columns else ""

@@ -2,7 +2,7 @@ import pandas as pd
 
 import cteflow_nb as cf
 from tests.steps.frames import agree, sample, seeds
-from tests.support.rows import places, rows
+from tests.support.rows import places, refusal, rows
 
 
 @seeds
@@ -46,3 +46,9 @@ def test_a_range_compiles_with_no_connection(postgres):
     )
     found = rows(cf.Flow(db=postgres).custom(flow.compile().sql))
     assert sorted(row[2] for row in found) == [10, 70]
+
+
+def test_only_a_check_has_failures(flow):
+    source = flow.custom("SELECT CAST(v AS real) AS v FROM (VALUES (0.1), (0.5)) AS t (v)")
+    assert rows(source.check(between={"v": (0.1, 0.1)}).failures()) == [(0.5, "v is above 0.1")]
+    assert "checks nothing" in str(refusal(source.sort("v").failures))

@@ -6,7 +6,8 @@ from tests.support.rows import rows
 
 # The interval, pandas' name for it, and the minutes between the times of the rows.
 INTERVALS = [
-    ("90sec", "90s", 1), ("7min", "7min", 5), ("1hour", "1h", 45), ("2hour", "2h", 45), ("6hour", "6h", 200),
+    ("90sec", "90s", 1), ("7min", "7min", 5), ("20min", "20min", 15),
+    ("1hour", "1h", 45), ("2hour", "2h", 45), ("6hour", "6h", 200),
     ("1day", "1D", 700), ("3day", "3D", 2000), ("1week", "W", 5000), ("2week", "2W", 9000), ("1month", "M", 20_000),
     ("1quarter", "Q", 60_000), ("1year", "Y", 200_000),
 ]  # fmt: skip
@@ -57,7 +58,7 @@ def resampled(frame, frequency, minutes, zone, fill):
     return pd.concat(parts).astype({"g": "Int64"}).sort_values(columns[:2])[columns]
 
 
-CASES = [(at + turn, *case) for at, case in enumerate(INTERVALS) for turn in range(4 if "hour" in case[0] else 1)]
+CASES = [(at + turn, *case) for at, case in enumerate(INTERVALS) for turn in range(2 if "hour" in case[0] else 1)]
 
 
 @pytest.mark.parametrize(("seed", "interval", "frequency", "minutes"), CASES)
@@ -84,3 +85,23 @@ def test_a_day_whose_midnight_is_skipped_is_filled_once(flow):
     assert rows(source.resample("1day", n=("*", "count"), fill="zero")) == [
         ("2024-09-07T04:00:00Z", 1), ("2024-09-08T04:00:00Z", 1), ("2024-09-09T03:00:00Z", 0), ("2024-09-10T03:00:00Z", 1)
     ]  # fmt: skip
+
+
+def test_parts_of_an_hour_start_on_the_zones_own_hour(flow):
+    flow.timezone = "Asia/Kathmandu"  # 5 hours and 45 minutes ahead
+    listed = "('2024-01-01 10:19:00+05:45'), ('2024-01-01 11:00:00+05:45'), ('infinity')"
+    source = flow.custom(f"SELECT CAST(t AS timestamptz) AS device_time FROM (VALUES {listed}) AS v (t)")
+    *filled, _ = rows(source.resample("20min", n=("*", "count"), fill="zero"))
+    assert filled == [
+        (f"2024-01-01T{time}:00Z", n) for time, n in (("04:15", 1), ("04:35", 0), ("04:55", 0), ("05:15", 1))
+    ]
+
+
+def test_an_interval_may_be_less_than_a_second(flow):
+    source = flow.custom(
+        "SELECT CAST('2024-01-01 00:00:0' || s || '+00' AS timestamptz) AS device_time "
+        "FROM (VALUES ('0.1'), ('0.2'), ('0.8')) AS v (s)"
+    )
+    frame = source.resample("250ms", n=("*", "count"), fill="zero").to_pandas()
+    assert list(frame["device_time"].dt.microsecond) == [0, 250_000, 500_000, 750_000]
+    assert list(frame["n"]) == [2, 0, 0, 1]

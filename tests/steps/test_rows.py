@@ -74,3 +74,13 @@ def test_deduplicate_agrees_with_pandas(flow, seed, keep):
     by = ["device_time", "g", "word", "n", "x"]
     expected = frame.sort_values(by, ascending=keep == "first").drop_duplicates(key or None)
     agree(source.deduplicate(key, keep=keep, order_by="device_time"), expected)
+
+
+def test_a_sorts_order_holds_in_previews_frames_and_files(flow, tmp_path):
+    size = 150_001  # more than one of DuckDB's row groups
+    source = flow.custom(f"SELECT n * 7919 % {size} AS n FROM generate_series(1, {size}) AS s (n)")
+    node, expected = source.sort("n", descending=True), list(range(size))[::-1]
+    assert node.preview(5)["n"].tolist() == expected[:5]
+    assert node.to_pandas()["n"].tolist() == expected
+    node.to_csv(tmp_path / "sorted.csv")
+    assert pd.read_csv(tmp_path / "sorted.csv")["n"].tolist() == expected

@@ -76,9 +76,9 @@ class Field(ABC, Generic[T]):
 class Text(Field[Given]):
     control = "text"
 
-    def __init__(self, label: str, *, required: bool = False, default: str = "", hint: str = "") -> None:
+    def __init__(self, label: str, *, required: bool = False, default: str | float = "", hint: str = "") -> None:
         super().__init__(label, required=required, hint=hint)
-        self.default = default
+        self.default = as_text(default)
 
     def clean(self, text: str) -> str:
         """The text in its one right spelling, or a FlowError."""
@@ -165,12 +165,12 @@ class Choice(Text):
         hint: str = "",
         spellings: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init__(label, required=not default, default=default, hint=hint)
-        self.options = options
-        self.spellings = {_squeezed(option): option for option in options} | dict(spellings or {})
+        super().__init__(label, required=default == "", default=default, hint=hint)
+        self.options = list(map(as_text, options))
+        self.spellings = {_squeezed(option): option for option in self.options} | dict(spellings or {})
 
     def _option(self, text: str) -> str | None:
-        return self.spellings.get(_squeezed(text))
+        return text if text in self.options else self.spellings.get(_squeezed(text))
 
     def clean(self, text: str) -> str:
         if option := self._option(text):

@@ -18,9 +18,9 @@ from cteflow_nb.steps.base.select import Select
 if TYPE_CHECKING:
     from cteflow_nb.steps.base.step import Step
 
-_OF_NODES = {"id", "label", "description", "flow", "params", "cte", "sql", "disabled", "set", "compile", "preview"}
-_OF_FLOWS = {"db", "name", "type", "colour", "inputs", "timezone", "locked", "result", "connect", "disconnect"}
-_OF_FLOWS |= {"remove", "undo", "redo", "validate", "failures", "rename", "lineage", "variables", "controls"}
+RESERVED = {"id", "flow", "python"}
+"""Names that no node type can have. Flows and nodes add those of their own attributes."""
+_OF_NODES = {"id", "label", "description", "disabled", "flow", "params", "faults"}
 
 
 def is_built_in(cls: type) -> bool:
@@ -36,10 +36,10 @@ def check(cls: "type[Step]", base: type, known: "Mapping[str, type[Step]]") -> N
     for other in known.values():
         if {cls.type, cls.method} & {other.type, other.method} and (is_built_in(other) or other.type != cls.type):
             raise FlowError(f"{where}: that name belongs to the {other.title} step. Choose another.")
-    if cls.type == "python" or cls.method in _OF_NODES | _OF_FLOWS or cls.method.startswith(("to_", "from_")):
+    if cls.type == "python" or cls.method in RESERVED:
         raise FlowError(f'{where}: "{cls.method}" has a meaning for flows or nodes already. Choose another name.')
     for name in cls.fields:
-        if name in {*dir(base), *base.__annotations__, *_OF_NODES, "faults"} or name.startswith("_"):
+        if name in {*dir(base), *base.__annotations__, *_OF_NODES} or name.startswith("_"):
             raise FlowError(f'{where}: a field cannot be named "{name}", which every node has. Choose another name.')
     if getattr(cls.select, "__isabstractmethod__", False):
         raise FlowError(f"{where} needs a method select(self, build) that returns its SQL.")

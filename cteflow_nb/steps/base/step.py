@@ -4,7 +4,6 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, Protocol, TypeVar
-from weakref import WeakKeyDictionary
 
 from cteflow_nb.errors import FlowError
 from cteflow_nb.steps.base import own
@@ -50,8 +49,6 @@ class Step(ABC):
     """The node's SQL is only a guess while its input's columns are unknown."""
 
     def __init__(self, params: Mapping[str, Any]) -> None:
-        if not own.is_built_in(type(self)):
-            _OWN[self] = params
         self.faults: list[Fault] = misspelled(params, self.fields, Place())
         for name, field in self.fields.items():
             vars(self)[name] = field.read(
@@ -92,7 +89,6 @@ class Step(ABC):
 
 
 STEPS: dict[str, type[Step]] = {}
-_OWN: WeakKeyDictionary[Step, Mapping[str, Any]] = WeakKeyDictionary()
 S = TypeVar("S", bound=type[Step])
 
 
@@ -137,12 +133,6 @@ def _adopt(cls: type[Step]) -> None:
     cls.select, cls.summary = own.guarded_select(cls.select), own.guarded_summary(cls.summary)  # type: ignore[method-assign, assignment]
     if getattr(getattr(cls, "arguments", None), "is_default", True):
         cls.arguments = staticmethod(_in_field_order(cls))
-    # Nodes keep their steps, so those of a class that is defined again become the new class's.
-    for old, params in list(_OWN.items()):
-        if old.type == cls.type:
-            vars(old).clear()
-            old.__class__ = cls
-            cls.__init__(old, params)
 
 
 def _in_field_order(cls: type[Step]) -> Callable[..., Params]:
