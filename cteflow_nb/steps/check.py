@@ -35,6 +35,8 @@ class Check(Step):
     def arguments(
         source: Upstream, /, *conditions: str, between: Mapping[str, Sequence[object]] | None = None
     ) -> Params:
+        if not isinstance(between, Mapping | None):
+            raise TypeError('takes between as a dict, as in between={"speed": (0, 200)}')
         ranges = []
         for column, ends in (between or {}).items():
             if not isinstance(ends, list | tuple) or len(ends) != 2:

@@ -21,6 +21,8 @@ class SelectColumns(Step):
 
     @staticmethod
     def arguments(source: Upstream, /, *names: str, rename: Mapping[str, str] | None = None) -> Params:
+        if not isinstance(rename, Mapping | None):
+            raise TypeError('takes rename as a dict, as in rename={"old": "new"}')
         rows = [{"column": old, "alias": new} for old, new in (rename or {}).items()]
         return {"columns": listed(names), "renames": rows or None}
 

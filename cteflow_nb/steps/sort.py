@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from cteflow_nb.steps.base import Build, Params, Place, Select, Step, Upstream, listed, select, step
 from cteflow_nb.steps.base.fields import Count
@@ -17,8 +17,16 @@ class Sort(Step):
     limit = Count("Limit", hint="Empty keeps every row.")
 
     @staticmethod
-    def arguments(source: Upstream, /, *names: str, descending: bool | Sequence[bool] = False) -> Params:
-        return {"order_by": key_rows(listed(names), descending)}
+    def arguments(
+        source: Upstream,
+        /,
+        *names: str,
+        descending: bool | Sequence[bool] = False,
+        order_by: str | Sequence[str | Mapping[str, str]] | None = None,
+    ) -> Params:
+        if names and order_by is not None:
+            raise TypeError("takes its columns in order or as order_by, not both")
+        return {"order_by": key_rows(listed(names) or order_by, descending)}
 
     def select(self, build: Build) -> Select:
         (source,) = build.inputs

@@ -64,6 +64,9 @@ def test_sort_puts_null_last_and_settles_ties(flow, seed):
     keys, descending = [(["word"], [False]), (["g", "x"], [True, False]), (["word"], [True]), ([], [])][seed]
     expected = ordered(frame, keys, [not way for way in descending])
     agree(source.sort(keys, descending=descending, limit=40), expected.head(40), in_order=True)
+    assert source.sort(order_by=keys, descending=descending, limit=40) == source.sort(
+        *keys, descending=descending, limit=40
+    )
 
 
 @seeds
