@@ -1,5 +1,6 @@
 """Containers, notes and highlights."""
 
+import pytest
 from playwright.sync_api import expect
 
 import cteflow_nb as cf
@@ -56,7 +57,8 @@ def test_notes_and_highlights_are_saved_and_a_broken_one_is_reported(notebook):
     d.menu(d.centre("src", -90, 76), "Add a note")
     d.answer("Text of the note", "Ask about\n<gaps>")
     d.deselect()
-    note = {"id": "note_1", "text": "Ask about\n<gaps>", "x": 0, "y": 120, "width": 180, "height": 100}
+    x, y = (pytest.approx(at, abs=1) for at in (0, 120))  # a browser gives a right click's place in whole pixels
+    note = {"id": "note_1", "text": "Ask about\n<gaps>", "x": x, "y": y, "width": 180, "height": 100}
     eventually(lambda: notebook.layout()["notes"], [note])
     d.menu("note_1", "Colour", "Red")
     d.drag(d.centre("note_1", 88, 48), d.centre("note_1", 128, 28))

@@ -148,7 +148,7 @@ class Notebook:
 
     def python(self, expression="None", run=""):
         """Run code in the notebook's kernel, and return the value of an expression that is a literal."""
-        reply = self.client.execute(run, user_expressions={"value": f"repr({expression})"}, reply=True, timeout=60)
+        reply = self.client.execute(run, user_expressions={"value": f"repr(({expression}))"}, reply=True, timeout=60)
         assert reply["content"]["status"] == "ok", reply["content"]
         value = reply["content"]["user_expressions"]["value"]
         assert value["status"] == "ok", value

@@ -97,8 +97,13 @@ export class Camera {
     this.moved();
   }
 
-  reveal(box: Box): void {
+  /** Bring a box into view, and above what covers a corner of the view if there is room. */
+  reveal(box: Box, cover: DOMRect): void {
     if (!this.showsAll(box)) this.cy.panBy(this.shift(box, MARGIN));
+    const shown = this.onScreen(box);
+    const [rise, room] = [shown.y + shown.h + MARGIN / 2 - cover.top, shown.y - this.frame().top];
+    if (cover.width && shown.x + shown.w > cover.left && rise > MARGIN / 2 && rise < room)
+      this.cy.panBy({ x: 0, y: -rise });
   }
 
   private frameAll(): void {

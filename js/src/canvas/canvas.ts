@@ -124,7 +124,7 @@ export class Canvas {
     const boxes = keys.flatMap((key) => this.scene.shown(key)?.grip ?? []);
     if (!boxes.length || !this.opened) return;
     if (close) this.camera.centreOn(centre(around(boxes)), this.camera.zoom < DETAIL_ZOOM ? 1 : this.camera.zoom);
-    else this.camera.reveal(around(boxes));
+    else this.camera.reveal(around(boxes), this.minimap.element.getBoundingClientRect());
   }
 
   /** Zoom to 100% on what is selected; or else on the middle of the view, or the nearest thing if that would be empty. */
