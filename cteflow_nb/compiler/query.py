@@ -64,9 +64,9 @@ def _names(sql: str) -> list[str]:
 
 def _cte(compiled: Compiled, body: str, *, materialized: bool) -> str:
     node = compiled.node
-    heading = node.label if node.label and node.label != node.id else "" if node.description else node.title
+    heading = node.label if node.label and node.label != node.id else node.title
     heading += " (disabled, so its rows pass through)" if compiled.passes_through else ""
-    notes = [comment(text) for text in (heading.strip(), node.description) if text.strip()]
+    notes = [comment(text) for text in (heading, node.description) if text.strip()]
     names = ", ".join(quote(column.name) for column in compiled.columns or ()) if compiled.lists_columns else ""
     opening = f"{quote(compiled.cte)}{names and f' ({names})'} AS {'MATERIALIZED ' if materialized else ''}("
     return "\n".join([*notes, opening, indent(body), ")"])

@@ -18,7 +18,7 @@ _HEAD_START = 0.4  # for the preview, and for the next keystroke
 
 
 class Counting:
-    """Call it with the flow's lock held, but for `record`."""
+    """Call it with the flow's lock held, but for `record` and `previewed`."""
 
     def __init__(self, state: State, changed: Callable[[], None]) -> None:
         self.stamps: Mapping[str, int] = {}
@@ -42,22 +42,35 @@ class Counting:
         with self._state.lock:
             known = self._sizes.get(node_id, (stamp, {}))[1]
             if stamp == self.stamps.get(node_id) and not (found.get("estimated") and known):
-                self._sizes[node_id] = stamp, {**known, **found, "id": node_id, "at": time.time()}
+                self._sizes[node_id] = stamp, {**known, "orMore": False, **found, "id": node_id, "at": time.time()}
                 self._changed()
+
+    def previewed(self, node_id: str, stamp: int, rows: int, columns: int, *, is_all: bool) -> None:
+        """A preview is a count, or else overrules a lower estimate; and the user has shown that the node may be run."""
+        with self._state.lock:
+            known = self._sizes.get(node_id, (stamp, {}))[1]
+            if is_all:
+                self.record(node_id, stamp, rows=rows, columns=columns, estimated=False)
+            elif stamp == self.stamps.get(node_id) and known.get("estimated", True):
+                if known.get("rows", 0) < rows:
+                    self._sizes.pop(node_id, None)
+                    self.record(node_id, stamp, rows=rows, columns=columns, estimated=True, orMore=True)
+                if not self._job:
+                    self.start(exact=False, only=node_id)
 
     def start(self, *, exact: bool, only: str | None = None) -> None:
         """Unless `exact`, a node that would take long gets the database's estimate, and is not tried again."""
         document, db, stamps = self._state.document, self._state.db, self.stamps
         wanted = [node_id for node_id, stamp in stamps.items() if exact or (node_id, stamp) not in self._tried]
         wanted = wanted if only is None else [only]
-        if db is None or not wanted or (not exact and (self._job or len(stamps) > MOST_UNASKED)):
+        if db is None or not wanted or (not exact and (self._job or (len(stamps) > MOST_UNASKED and not only))):
             return
 
         def work(job: jobs.Job) -> None:
             time.sleep(0 if exact else _HEAD_START)
             try:
                 with contextlib.suppress(FlowError):  # the check and the preview tell of a database's troubles
-                    for node_id, found in counts.measure(document, db, job, wanted, exact=exact):
+                    for node_id, found in counts.measure(document, db, job, wanted, exact=exact, priced=not only):
                         self._take(node_id, stamps[node_id], found)
             finally:
                 with self._state.lock:

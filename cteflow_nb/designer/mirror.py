@@ -1,5 +1,6 @@
 """Keeps every view's picture of one flow up to date, by sending what has changed."""
 
+import functools
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -70,11 +71,10 @@ class Mirror:
         self._epoch += 1
         self()
 
-    def sizer(self, node_id: str) -> Callable[[int, int], None]:
-        """A function to which to give the numbers of rows and columns that the node has as it is now."""
+    def sizer(self, node_id: str) -> Callable[..., None]:
+        """`Counting.previewed`, for the node as it is now."""
         self.flush()
-        stamp = self.counting.stamps.get(node_id, 0)
-        return lambda rows, columns: self.counting.record(node_id, stamp, rows=rows, columns=columns, estimated=False)
+        return functools.partial(self.counting.previewed, node_id, self.counting.stamps.get(node_id, 0))
 
     def __call__(self) -> None:
         """The flow has changed."""

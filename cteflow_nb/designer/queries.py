@@ -57,8 +57,7 @@ class Queries(Commands):
             self.result = frame if job is self._newest_preview else self.result
         if not failing:
             self._stills.saw(document, node, rows)
-        if not failing and rows.count < PREVIEW_ROWS:
-            measured(rows.count, len(rows.columns))
+            measured(rows.count, len(rows.columns), is_all=rows.count < PREVIEW_ROWS)
         table = {"columns": cards.columns(rows.columns), "rows": cards.cells(rows.cells())}
         return {**table, "sql": outcome.sql, "seconds": outcome.seconds, "limited": rows.count == PREVIEW_ROWS}
 

@@ -16,6 +16,7 @@ from cteflow_nb.sql import summaries
 from cteflow_nb.views.joins import JoinReport
 
 QUICK_SECONDS = 1.0
+LEAST_ESTIMATE = 10  # a planner that knows nothing of a query says one row, or two
 QUICK_COST = 50_000  # in the units of PostgreSQL's planner: about a scan of a million narrow rows
 
 
@@ -28,18 +29,22 @@ class Count(NamedTuple):
 
 
 def measure(
-    document: Document, db: Database, job: Job, node_ids: Collection[str], *, exact: bool
+    document: Document, db: Database, job: Job, node_ids: Collection[str], *, exact: bool, priced: bool = True
 ) -> Iterator[tuple[str, Count | None]]:
-    """Each node that has no errors, with None if it could not be counted. What follows a slow node is not run."""
+    """Each node that has no errors, with None if it could not be counted. What follows a slow node is not run.
+
+    Unless `exact`, each count has a second; and if `priced`, it is not begun where the planner expects it to be slow.
+    """
     seconds, slow = None if exact else QUICK_SECONDS, set[str]()
-    analysis = execution.analyse(document, db, job)
+    analysis = execution.analyse(document, db, job, list(node_ids))
     for node_id, compiled in analysis.nodes.items():
         if node_id not in node_ids or not compiled.sound:
             continue
         found = None
         try:
-            if not exact and (guess := _estimate(analysis, db, job, node_id)):
-                found = Count(guess.rows, len(compiled.columns or ()), estimated=True)
+            if priced and not exact and (guess := _estimate(analysis, db, job, node_id)):
+                if guess.rows >= LEAST_ESTIMATE:
+                    found = Count(guess.rows, len(compiled.columns or ()), estimated=True)
                 slow |= {node_id} if guess.cost > QUICK_COST else set()
             if slow.isdisjoint([node_id, *compiled.node.sources]):
                 found = Count(_count(analysis, db, job, node_id, seconds), len(compiled.columns or ()))

@@ -35,8 +35,12 @@ export function hasError(card: Card): boolean {
 
 export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
 
-export function sizeInWords({ rows, columns, estimated }: Size): string {
-  return `${estimated ? "~" : ""}${count(rows, "row")} · ${count(columns, "col")}`;
+export function shortly({ rows, estimated, orMore }: Size): string {
+  return orMore ? `${rows}+` : `${estimated ? "~" : ""}${compact(rows)}`;
+}
+
+export function sizeInWords({ rows, columns, estimated, orMore }: Size): string {
+  return `${orMore ? `${rows}+ rows` : `${estimated ? "~" : ""}${count(rows, "row")}`} · ${count(columns, "col")}`;
 }
 
 function hash(text: string): number {

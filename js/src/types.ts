@@ -103,6 +103,8 @@ export interface Size {
   at: number;
   /** The rows are the database's guess. */
   estimated: boolean;
+  /** They are those of a preview, which was cut short. */
+  orMore: boolean;
   join?: { findings: { message: string; grave: boolean }[]; times: number | null } | null;
   failing?: number | null;
 }

@@ -22,7 +22,9 @@ def test_a_card_shows_its_step_and_previews_its_input_and_output(notebook):
     assert {"3 rows · 1 col", "10 rows · 1 col"} <= d.words()
 
     notebook.python(run="flow['few'].custom_sql = 'SELECT m FROM numbers'")
-    eventually(lambda: {words for words in d.words() if "rows" in words}, {"12,345 rows · 1 col", "was 10 rows", "was 3 rows"})
+    eventually(
+        lambda: {words for words in d.words() if "rows" in words}, {"12,345 rows · 1 col", "was 10 rows", "was 3 rows"}
+    )
     eventually(lambda: "Has a problem" in d.tip("few"))
     assert "Waits for a step before it" in d.tip("big")
     assert "Ready" in d.tip("numbers")

@@ -45,3 +45,21 @@ def test_a_costly_step_is_estimated_until_the_user_asks(postgres, postgres_url, 
     page.stop_counting()
     eventually(lambda: execute(postgres_url, SLEEPING), [(0,)])
     assert (page.status["counting"], page.sizes["slow"]["estimated"]) == (None, True)
+
+
+def test_a_preview_overrules_a_guess_and_lets_a_costly_step_be_counted(postgres, counted):
+    flow = cf.Flow(db=postgres)
+    costly = "SELECT n FROM generate_series(1, 500) AS g (n) WHERE n + 0 = n + 0 * n AND (n > 0 OR n IN ({}))"
+    never_run = "SELECT sum(a + b + n) FROM generate_series(1, 9000) a, generate_series(1, 9000) b"
+    flow.custom(costly.format(never_run), id="quick")
+    flow.custom(costly.format(never_run) + " AND (n < 200 OR pg_sleep(n) IS NULL)", id="slow")
+    page = counted(flow)
+    assert page.sizes == {}
+    page.preview(node="quick")
+    page.until(lambda: page.sizes["quick"]["rows"] == 500 and page.status["counting"] is None)
+    page.preview(node="slow")
+    page.until(lambda: "slow" in page.sizes and page.status["counting"] is None)
+    assert [(page.sizes[key]["rows"], page.sizes[key]["orMore"]) for key in ("quick", "slow")] == [
+        (500, False),
+        (100, True),
+    ]

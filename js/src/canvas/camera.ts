@@ -98,7 +98,7 @@ export class Camera {
   }
 
   /** Bring a box into view, and above what covers a corner of the view if there is room. */
-  reveal(box: Box, cover: DOMRect): void {
+  reveal(box: Box, cover = new DOMRect()): void {
     if (!this.showsAll(box)) this.cy.panBy(this.shift(box, MARGIN));
     const shown = this.onScreen(box);
     const [rise, room] = [shown.y + shown.h + MARGIN / 2 - cover.top, shown.y - this.frame().top];

@@ -1,7 +1,7 @@
 // Cards are painted on one canvas over cytoscape's, which is many times faster than an image a node.
 
 import { count } from "../dom";
-import { compact, STATES, type State, sizeInWords } from "../facts";
+import { STATES, type State, shortly, sizeInWords } from "../facts";
 import { ICONS } from "../icons";
 import type { Card } from "../types";
 import { type Box, centre, HEIGHT, inPort, outPort, square, WIDTH } from "./geometry";
@@ -75,9 +75,8 @@ function paintFoot(pen: Pen, box: Box, card: Card, look: Look): void {
   const letters = font(look, 10.5, { align: "end", colour: size ? theme.text : theme.muted });
   let words = size ? sizeInWords(size) : store.factsOf(card).idle ? "No rows" : "Output";
   const stale = store.staleSizeOf(card);
-  if (stale) words = `was ${stale.estimated ? "~" : ""}${compact(stale.rows)} row${stale.rows === 1 ? "" : "s"}`;
-  if (size && widthOf(words, letters) > output.w)
-    words = `${size.estimated ? "~" : ""}${compact(size.rows)} rows · ${count(size.columns, "col")}`;
+  if (stale) words = `was ${shortly(stale)} row${stale.rows === 1 ? "" : "s"}`;
+  if (size && widthOf(words, letters) > output.w) words = `${shortly(size)} rows · ${count(size.columns, "col")}`;
   const [right, width] = [output.x + output.w, widthOf(words, letters)];
   pen.text(cut(words, output.w, letters), { x: right, y: output.y + CHIP / 2 + 0.5 }, letters);
   if (width + 18 <= output.w) pen.icon(ICONS.table, { x: right - width - 16, y: output.y + 3 }, 12, theme.muted);

@@ -1,6 +1,6 @@
 // What is written beside the cards: the rows on each edge, what counting has found, and the path of a column.
 
-import { compact } from "../facts";
+import { compact, shortly } from "../facts";
 import { type Box, grown, square, WIDTH } from "./geometry";
 import { cut, widthOf } from "./letters";
 import { DETAIL_ZOOM, font, type Look, NAME_ZOOM, steady } from "./look";
@@ -32,9 +32,9 @@ export function paintCounts(pen: Pen, items: Item[], wires: Wire[], look: Look):
   const letters = font(look, 9.5, { colour: theme.muted });
   for (const { source, from, to, edges } of wires) {
     const size = edges.length === 1 && source.kind === "card" && store.sizeOf(source.card);
-    const words = size && `${size.estimated ? "~" : ""}${compact(size.rows)}`;
+    const words = size && shortly(size);
     if (words && to.x - from.x > 30)
-      pen.text(words, { x: from.x + 3, y: from.y + (to.y < from.y ? 13 : -12) }, letters);
+      pen.text(words, { x: from.x + 6, y: from.y + (to.y < from.y ? 13 : -12) }, letters);
   }
 }
 

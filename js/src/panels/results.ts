@@ -166,7 +166,7 @@ export class Results {
           ? "Counting…"
           : stale && "Out of date";
     const total = answer?.failing ? size && { ...size, rows: size.failing ?? 0 } : size;
-    const rows = answer?.value && describe(answer.value, stale ? undefined : total, answer.failing);
+    const rows = answer?.value && describe(answer.value, stale || size?.orMore ? undefined : total, answer.failing);
     this.facts.title = [state, running === null && rows, running === null && card && (card.label || card.id)]
       .filter(Boolean)
       .join(" · ");
