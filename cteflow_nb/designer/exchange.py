@@ -48,13 +48,13 @@ class Exchange(Commands):
         """Make a file a table, of DuckDB in memory if there is no connection. Returns the table's name."""
         if not path:
             raise FlowError("type the path of a file.")
-        db, name = self._state.db or engines.connect(), files.resolved(path).name.partition(".")[0]
+        db, name = self._state.db or engines.connect(), files.resolved(path).stem.strip()
         notes = db._register(name, path, options)
         with self._state.lock:
             self._state.notices += notes
             self._state.connect(db)
             self._mirror.refresh()
-        return name.strip()
+        return name
 
     def do_python(self, job: Job) -> str:
         return self._flow.to_python()

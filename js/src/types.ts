@@ -4,6 +4,8 @@ export type Row = Record<string, string>;
 export type Value = string | string[] | Row[];
 
 export interface Field {
+  /** The input whose columns it offers, if only one's. */
+  side?: number | null;
   name: string;
   control: string;
   label: string;

@@ -9,7 +9,7 @@ from tests.canvas.flows import speeds
 from tests.canvas.page import KINDS, Refused, ids
 from tests.support.rows import refusal
 
-TYPES = ("telematics", "table", "sql", "filter", "arithmetic", "resample", "custom", "output")
+TYPES = ("telematics", "table", "sql", "filter", "arithmetic", "resample", "custom", "output", "window", "union", "check")
 TIDY = ("all", "selection", "apart", "grid", "across", "down", "left", "centre", "right", "top", "middle", "bottom")
 
 
@@ -63,6 +63,10 @@ def edits(page, chance):
         "duplicate": lambda: {"ids": picked()},
         "revert": lambda: next(({"node": key, "number": old["number"]} for key in page.cards for old in page.versions(node=key)), {"node": node, "number": 0}),
         "convert": lambda: {"node": node, "type": one(TYPES)},
+        "paste_sql": lambda: {"at": at(), "content": "WITH fast AS (TABLE src) SELECT 1 FROM fast"},
+        "rename_node": lambda: {"node": node, "to": one(["first", "Second one", "3"])},
+        "declare": lambda: {"name": one("uv"), "type": "integer", "default": one("123"), "choices": []},
+        "undeclare": lambda: {"name": one([variable["name"] for variable in page.status["variables"]])},
         "import": lambda: {"content": start().to_yaml()},
         "move": lambda: {
             "nodes": {key: at() for key in some(page.cards, 2)},
@@ -82,10 +86,8 @@ def edits(page, chance):
 
 
 def every_edit():
-    reading = {"copy", "build", "versions"}
-    return {
-        name[3:] for name in (*dir(Edits), *dir(Arranging), "do_convert", "do_import") if name[:3] == "do_"
-    } - reading
+    commands = {name[3:] for name in (*dir(Edits), *dir(Arranging)) if name[:3] == "do_"}
+    return commands - {"copy", "build", "versions", "set_variable"} | {"convert", "import", "paste_sql", "rename_node"}
 
 
 def picture(page):
@@ -156,6 +158,7 @@ def test_a_locked_flow_refuses_every_edit_from_the_page(show):
     page.group(ids=ids("src"), merge="g")
     page.annotate(kind="note", box=[0, 0, 99, 99], merge="n")
     page.set(node="fast", field="dynamic_conditions", value=["true"])
+    page.declare(name="u", type="text", default="", choices=[])
     page.lock(locked=True)
     before = picture(page)
     for _ in range(15):

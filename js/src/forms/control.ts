@@ -10,8 +10,8 @@ export interface Context {
   root: HTMLElement;
   locked: boolean;
   inputs(): Shape[];
-  /** The columns of the node's inputs, or of its table. */
-  columns(): Column[];
+  /** The columns of the node's inputs, or of its table; with `side`, of that input alone. */
+  columns(side?: number | null): Column[];
   schemas(): { name: string; tables: string[] }[];
   tables(field: Field): string[];
   zones: string[];

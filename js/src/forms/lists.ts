@@ -15,7 +15,7 @@ export function chips(field: Field, context: Context, change: Change<string[]>):
   const kind = field.each?.control ?? "";
   const ofColumns = /column|select-item/.test(kind);
   const offered = () =>
-    kind === "select-item" ? selectItems(context) : ofColumns ? columnOptions(context.columns()) : [];
+    kind === "select-item" ? selectItems(context) : ofColumns ? columnOptions(context.columns(field.each?.side)) : [];
   const picker = combo({
     label: field.label,
     placeholder: ofColumns ? "Add a column" : "Type one, and press Enter",

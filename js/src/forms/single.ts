@@ -12,8 +12,9 @@ const MOST_KEYS = 3;
 export function single(field: Field, context: Context, change: Change<string>, placeholder = ""): Control<string> {
   const names = (listed: string[]) => listed.map((value) => ({ value }));
   const offers: Record<string, () => Option[]> = {
-    column: () => columnOptions(context.columns()),
-    "time-column": () => columnOptions(context.columns().filter(({ kind }) => kind === "time" || kind === null)),
+    column: () => columnOptions(context.columns(field.side)),
+    "time-column": () =>
+      columnOptions(context.columns(field.side).filter(({ kind }) => kind === "time" || kind === null)),
     table: () => names(context.tables(field)),
     schema: () => context.schemas().map(({ name }) => ({ value: name })),
     suggest: () => names(field.options ?? []),

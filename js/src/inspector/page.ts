@@ -28,7 +28,8 @@ export function contextOf({ store, root }: App, node = "", shapes: () => Shape[]
     schemas,
     locked: !store.editable,
     zones: store.zones,
-    columns() {
+    columns(side) {
+      if (typeof side === "number") return inputs()[side]?.columns ?? [];
       const all = shapes()[0]?.tableColumns ?? inputs().flatMap((input) => input.columns ?? []);
       return all.filter((column, at) => all.findIndex(({ name }) => name === column.name) === at);
     },
