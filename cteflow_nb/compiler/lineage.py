@@ -37,6 +37,7 @@ class Feed:
     origins: list[Origin] = field(default_factory=list)
     unknown: str = ""
     """Why there may be more."""
+    is_copy: bool = False
 
 
 def trace(
@@ -79,7 +80,7 @@ def _slot(binding: Binding, name: str, position: int | None, width: int) -> Slot
 
 
 def _feed(reader: Reader, slot: Slot) -> Feed:
-    feed = Feed()
+    feed = Feed(is_copy=slot.is_copy())
     for table, column in slot.origins():
         if column is None:
             feed.unknown = f"the columns of {reader.node_ids.get(table, table)} are not known"

@@ -46,11 +46,19 @@ class Slot:
             slot = slot.named_after
 
     def origins(self) -> list[tuple[str, str | None]]:
+        return list(dict.fromkeys(slot.origin for slot in self._behind() if slot.origin))
+
+    def is_copy(self) -> bool:
+        """Whether it is one column of a table, with nothing done to its values."""
+        items = (slot.item.unalias() for slot in self._behind() if slot.item)
+        return len(self.origins()) == 1 and all(isinstance(item, exp.Column | exp.Null) for item in items)
+
+    def _behind(self) -> list["Slot"]:
         seen, waiting = {self}, [self]
         for slot in waiting:
             waiting += [other for other in dict.fromkeys(slot.reads) if other not in seen]
             seen.update(slot.reads)
-        return list(dict.fromkeys(slot.origin for slot in waiting if slot.origin))
+        return waiting
 
 
 class Reference(NamedTuple):

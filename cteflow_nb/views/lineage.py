@@ -10,7 +10,9 @@ from cteflow_nb.compiler.lineage import Feed, Spot
 from cteflow_nb.graph.document import Document
 
 MOST_LINES = 200
-_WIDTH, _HEIGHT, _ACROSS, _DOWN, _LETTERS = 150, 44, 186, 60, 22
+_WIDTH, _HEIGHT, _ACROSS, _DOWN, _LETTERS = 180, 42, 200, 72, 26
+_ROOM, _LEAST_ZOOM = 800, 0.6
+_CSS = "<style>.cteflow-lineage.custom-widget { background: none }</style>"
 # Each card has its own fill and ink, and the edges are a middle grey, so one style serves light and dark pages.
 _CARD = {
     "shape": "round-rectangle",
@@ -94,20 +96,32 @@ class Lineage:
             yield f"  {spot.node}.{spot.column} ← {', '.join(made_from) or 'no column'}"
 
     def _repr_html_(self) -> str:
-        # These classes keep MathJax from reading $…$ in a name as a formula.
-        return f'<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">{escape(repr(self))}</pre>'
+        return _as_text(repr(self))
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
-        return {**self._widget._repr_mimebundle_(), "text/plain": repr(self), "text/html": self._repr_html_()}
+        return {**self._box._repr_mimebundle_(), "text/plain": repr(self), "text/html": self._repr_html_()}
 
     @cached_property
-    def _widget(self) -> Any:
+    def _box(self) -> Any:
+        import ipywidgets
+
+        return ipywidgets.VBox([ipywidgets.HTML(_CSS + _as_text(self._heading())), self.widget])
+
+    @cached_property
+    def widget(self) -> Any:
+        """The graph, as an `ipycytoscape.CytoscapeWidget`."""
         import ipycytoscape  # type: ignore[import-untyped]
 
         cards, arrows = self._graph()
         places = _placed(list(cards), arrows)
-        widget = ipycytoscape.CytoscapeWidget(user_zooming_enabled=False, max_zoom=1.2, box_selection_enabled=False)
-        widget.set_layout(name="preset", padding=12)
+        across, down = ([place[axis] for place in places.values()] for axis in "xy")
+        # ipycytoscape would fit the graph before the widget has its height.
+        zoom = max(min(1, _ROOM / (max(across) - min(across) + _ACROSS)), _LEAST_ZOOM)
+        pan = {"x": (_ACROSS / 2 - min(across)) * zoom, "y": (_DOWN / 2 - min(down)) * zoom}
+        widget = ipycytoscape.CytoscapeWidget(user_zooming_enabled=False)
+        widget.add_class("cteflow-lineage")
+        widget.layout.height = f"{(_DOWN - min(down)) * zoom:.0f}px"
+        widget.cytoscape_layout = {"name": "preset", "fit": False, "zoom": zoom, "pan": pan}
         widget.set_style(_STYLE)
         widget.graph.nodes.extend(
             ipycytoscape.Node(data={"id": key, **card}, position=places[key]) for key, card in cards.items()
@@ -116,7 +130,7 @@ class Lineage:
         return widget
 
     def _graph(self) -> tuple[dict[str, dict[str, str]], list[tuple[str, str]]]:
-        """The cards, each after those that feed it, and the arrows between them."""
+        """The cards, each after those that feed it, and the arrows. A node that only passes a column on has none."""
         cards: dict[str, dict[str, str]] = {}
         keys: dict[object, str] = {}
 
@@ -127,7 +141,11 @@ class Lineage:
 
         arrows = []
         for spot, feed in self._feeds.items():
-            sources = [keys[source] for source in feed.spots]
+            sources = list(dict.fromkeys(keys[source] for source in feed.spots))
+            is_passed_on = feed.is_copy and [source.column for source in feed.spots] == [spot.column]
+            if is_passed_on and spot != (self.node, self.column):
+                keys[spot] = sources[0]
+                continue
             sources += [
                 card(str(origin), origin.column, origin.table.rpartition(".")[2], "table") for origin in feed.origins
             ]
@@ -138,23 +156,30 @@ class Lineage:
         return cards, arrows
 
 
+def _as_text(text: str) -> str:
+    # These classes keep MathJax from reading $…$ in a name as a formula.
+    return f'<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">{escape(text)}</pre>'
+
+
 def _short(text: str) -> str:
     text = " ".join(text.split())
     return text if len(text) <= _LETTERS else text[: _LETTERS - 1] + "…"
 
 
 def _placed(keys: Sequence[str], arrows: Sequence[tuple[str, str]]) -> dict[str, dict[str, float]]:
-    """From right to left: each card stands before all that it feeds, and as level with them as there is room."""
+    """From the bottom up: each card stands above all that it feeds, and as near their middle as there is room."""
     fed: dict[str, list[str]] = {key: [] for key in keys}
     for source, target in arrows:
         fed[source].append(target)
     depth: dict[str, int] = {}
     for key in reversed(keys):
         depth[key] = max((depth[target] + 1 for target in fed[key]), default=0)
-    rows: dict[str, float] = {}
+    lanes: dict[str, float] = {}
     for level in range(max(depth.values()) + 1):
-        wanted = {key: fmean([rows[target] for target in fed[key]] or [0]) for key in keys if depth[key] == level}
-        row = -float("inf")
+        wanted = {key: fmean([lanes[target] for target in fed[key]] or [0]) for key in keys if depth[key] == level}
+        lane = -float("inf")
         for key in sorted(wanted, key=wanted.__getitem__):
-            rows[key] = row = max(wanted[key], row + 1)
-    return {key: {"x": -depth[key] * _ACROSS, "y": rows[key] * _DOWN} for key in keys}
+            lanes[key] = lane = max(wanted[key], lane + 1)
+        drift = fmean(lanes[key] - wanted[key] for key in wanted)
+        lanes |= {key: lanes[key] - drift for key in wanted}
+    return {key: {"x": lanes[key] * _ACROSS, "y": -depth[key] * _DOWN} for key in keys}

@@ -78,9 +78,9 @@ def test_sql_that_cannot_be_parsed_is_said_to_be_unknown(postgres, flow):
 
 def test_the_view_is_a_graph_with_a_fallback_in_which_names_stay_text(flow):
     name = "<img src=x onerror=f()>"
-    flow.telematics("readings", id="p").arithmetic({name: "speed + device_id"}, id="q")
+    flow.telematics("readings", id="p").filter("speed > 0").arithmetic({name: "speed + device_id"}, id="q")
     lineage = flow.lineage(name)
-    shown, graph = lineage._repr_mimebundle_(), lineage._widget.graph
+    shown, graph = lineage._repr_mimebundle_(), lineage.widget.graph
     assert "application/vnd.jupyter.widget-view+json" in shown
     assert "<img" not in shown["text/html"]
     assert "&lt;img src=x onerror=f()&gt; of q comes from" in shown["text/html"]
