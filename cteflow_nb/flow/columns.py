@@ -26,7 +26,7 @@ class Tracing(FlowBase):
     def rename_column(self, node: NodeRef, old: str, new: str) -> Handle:
         """Rename a column of a node, there and in all that follows, as one undo step; or say why that is not safe.
 
-        Returns the node. A node with no input cannot rename, so a step is put after it, and that is returned.
+        Returns the node; or, where it cannot give the new name itself, as a table cannot, the step put after it.
         """
         giver = node_id = self._id(node)
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from html import escape
 from statistics import fmean
 from typing import Any
 
 from cteflow_nb.compiler.lineage import Feed, Spot
 from cteflow_nb.graph.document import Document
+from cteflow_nb.views.markup import STILL, escape
 
 MOST_LINES = 200
 _WIDTH, _HEIGHT, _ACROSS, _DOWN, _LETTERS = 180, 42, 200, 72, 26
@@ -96,16 +96,18 @@ class Lineage:
             yield f"  {spot.node}.{spot.column} ← {', '.join(made_from) or 'no column'}"
 
     def _repr_html_(self) -> str:
-        return _as_text(repr(self))
+        heading, _, lines = repr(self).partition("\n  ")
+        body = f"<summary>{escape(heading)}</summary><pre>  {escape(lines)}</pre>"
+        return f'<details class="{STILL}">{body}</details>'
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
-        return {**self._box._repr_mimebundle_(), "text/plain": repr(self), "text/html": self._repr_html_()}
-
-    @cached_property
-    def _box(self) -> Any:
+    def _ipython_display_(self) -> None:
+        """The text is an output of its own, as JupyterLab shows nothing of a widget's without its kernel."""
         import ipywidgets
+        from IPython.display import display
 
-        return ipywidgets.VBox([ipywidgets.HTML(_CSS + _as_text(self._heading())), self.widget])
+        display({"text/plain": repr(self), "text/html": self._repr_html_()}, raw=True)
+        box = ipywidgets.VBox([ipywidgets.HTML(_CSS), self.widget])
+        display({**box._repr_mimebundle_(), "text/plain": ""}, raw=True)
 
     @cached_property
     def widget(self) -> Any:
@@ -154,11 +156,6 @@ class Lineage:
             target = card(spot, spot.column, spot.node, kind, step.colour if step else "#868e99")
             arrows += [(source, target) for source in sources]
         return cards, arrows
-
-
-def _as_text(text: str) -> str:
-    # These classes keep MathJax from reading $…$ in a name as a formula.
-    return f'<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">{escape(text)}</pre>'
 
 
 def _short(text: str) -> str:

@@ -76,12 +76,15 @@ def test_sql_that_cannot_be_parsed_is_said_to_be_unknown(postgres, flow):
     assert (lineage.origins, list(lineage.unknown)) == ([], ["q"])
 
 
-def test_the_view_is_a_graph_with_a_fallback_in_which_names_stay_text(flow):
+def test_the_view_is_a_graph_with_a_fallback_in_which_names_stay_text(flow, monkeypatch):
     name = "<img src=x onerror=f()>"
     flow.telematics("readings", id="p").filter("speed > 0").arithmetic({name: "speed + device_id"}, id="q")
     lineage = flow.lineage(name)
-    shown, graph = lineage._repr_mimebundle_(), lineage.widget.graph
-    assert "application/vnd.jupyter.widget-view+json" in shown
-    assert "<img" not in shown["text/html"]
-    assert "&lt;img src=x onerror=f()&gt; of q comes from" in shown["text/html"]
-    assert (len(graph.nodes), len(graph.edges)) == (5, 4)
+    outputs = []
+    monkeypatch.setattr("IPython.display.display", lambda bundle, raw: outputs.append(bundle))
+    lineage._ipython_display_()
+    text, graph = outputs
+    assert "<img" not in text["text/html"]
+    assert "&lt;img src=x onerror=f()&gt; of q comes from" in text["text/html"]
+    assert "application/vnd.jupyter.widget-view+json" in graph
+    assert (len(lineage.widget.graph.nodes), len(lineage.widget.graph.edges)) == (5, 4)
