@@ -111,7 +111,7 @@ class _Renaming:
         except Refused:
             return False
         renames = after.renames.get(after.nodes[node_id].cte, {})
-        return node_id in after.checked | seeds and not renames if old == self.new else renames.get(old) == self.new
+        return not renames if old == self.new else renames.get(old) == self.new
 
     def _carried(self, before: Reader, reader: Reader, seeds: Seeds) -> Document:
         """`reader` has the steps that were added to the flow of `before`."""

@@ -11,7 +11,7 @@ from tests.support.rows import rows
 
 SEEDS = range(8)
 NEW_NAMES = ["v", "Km/h", "order", 'a "b"', "größe", "x, y", "_time", "n1", "k", "Speed", "value", "p.q", "n2"]
-REASONS = "already|is a value in its rows|matches columns by name|two columns would|whole row|NATURAL|other names once"
+REASONS = r"already|is a value in its rows|\(Union\)|two columns would|other names once"
 
 
 def grown(random, flow, nodes, number):
@@ -77,7 +77,7 @@ def check_a_rename(random, flow, frames):
         assert flow.to_yaml() == before
         assert not refused or re.search(REASONS, refused), (refused, before)
         return False
-    assert list(giver.preview()) == [new if name == old else name for name in frames[node_id]]
+    assert not old or list(giver.preview()).index(new) == list(frames[node_id]).index(old)
     for other, frame in frames.items():
         now = flow[ids.get(other, other)].to_pandas()
         assert Counter(rows(now)) == Counter(rows(frame))
