@@ -185,7 +185,7 @@ class _Session(Session):
             )
             for oid, modifier, spelled, name, is_array in rows:
                 self._types[oid, modifier] = spelled, Kind.ARRAY if is_array else _KINDS.get(name, Kind.OTHER)
-                if is_array and name != "_box":  # whose items are parted by semicolons
+                if is_array and name.startswith("_") and name != "_box":  # the others are not parted by commas
                     self._item_kinds[oid] = _KINDS.get(name.removeprefix("_"), Kind.OTHER)
 
     def fetch(self, select: str) -> Generator[Rows]:

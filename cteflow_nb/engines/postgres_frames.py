@@ -61,6 +61,7 @@ def encoded(table: pa.Table, notes: list[str]) -> Frame:
 
     if table.num_columns > _MOST_COLUMNS:
         raise FlowError(f"PostgreSQL takes {_MOST_COLUMNS:,} columns at most. Keep only those that you need.")
+    check_size(0, 3 * table.num_rows * table.num_columns)  # each value takes two quotes and a comma at least
     frame = Frame(distinct(map(shortened, table.column_names)), [], [])
     with duckdb.connect() as connection:
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")

@@ -89,9 +89,13 @@ def test_a_numeric_with_no_scale_takes_that_of_its_longest_value(postgres):
     late = flow.custom("SELECT CASE WHEN n > 20000 THEN 1e-20 ELSE 1e30 END AS v FROM generate_series(1, 20001) AS n")
     values = flow.to_arrow(late)["v"]
     assert (values.type, values[0].as_py(), values[-1].as_py()) == (pa.decimal256(76, 20), 10**30, Decimal("1e-20"))
-    odd = flow.custom("SELECT 'NaN'::numeric AS a, 1e80 AS b, '{{1},{2}}'::int[] AS c, '[0:0]={7}'::int[] AS d")
+    odd = flow.custom(
+        "SELECT 'NaN'::numeric AS a, 1e80 AS b, '{{1},{2}}'::int[] AS c, '[0:0]={7}'::int[] AS d, '1 2'::int2vector AS e"
+    )
     with pytest.warns(cf.FlowWarning, match="given as text"):
-        assert flow.to_arrow(odd).to_pylist() == [{"a": "NaN", "b": "1" + "0" * 80, "c": "{{1},{2}}", "d": [7]}]
+        assert flow.to_arrow(odd).to_pylist() == [
+            {"a": "NaN", "b": "1" + "0" * 80, "c": "{{1},{2}}", "d": [7], "e": "1 2"}
+        ]
 
 
 def test_an_instant_before_standard_time_is_exact(flow):

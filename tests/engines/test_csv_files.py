@@ -1,11 +1,15 @@
 """A CSV file is read rightly, or the trouble is named with the option that mends it."""
 
+import csv
 import datetime as dt
 import gzip
+import io
 from decimal import Decimal
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import cteflow_nb as cf
 from tests.support.rows import refusal, rows
@@ -46,6 +50,9 @@ def read(db, tmp_path):
         ("a,b\n#1,'x'\n\n\"\",\"p\r\n\"\"q\"\"\"\n,5\" pipe\n", {"a": ["#1", "", None], "b": ["'x'", 'p\r\n"q"', '5" pipe']}),
         ("a,b\r\n1,x\n2,y\r\n", {"a": [1, 2], "b": ["x", "y"]}),
         ("a,b\n1,x\r\n2,y\n3,z\r\n", {"a": [1, 2, 3], "b": ["x", "y", "z"]}),
+        ('a,b\r\n1,"x"\r\n2,\n3,"z"\n', {"a": [1, 2, 3], "b": ["x", None, "z"]}),
+        ("a,b\n1,x\n  \n2,y\n", {"a": [1, 2], "b": ["x", "y"]}),
+        ("a;b\n1,5;2,5\n3,5;4,5\n", {"a": [1.5, 3.5], "b": [2.5, 4.5]}),
         ("a,b\r1,x\r2,y\r", {"a": [1, 2], "b": ["x", "y"]}),
         ('a,b\r\n1,"x\ny"\r\n2,z\r\n', {"a": [1, 2], "b": ["x\ny", "z"]}),
         ("sep=;\n a ; b;\n 1 ;2;\n", {"a": [1], "b": [2]}),
@@ -63,8 +70,10 @@ def test_a_file_with_one_reading_needs_no_options(read, content, expected):
     [
         ("Trips, March\na;b\n1,5;2\n", "skip=1", {"skip": "1"}, {"a": [1.5], "b": [2]}),
         ("Trips,,\n,,\na,b,c\n1,2,3\n", "skip=2", {"skip": 2}, {"a": [1], "b": [2], "c": [3]}),
-        ("By,me\na,b,c\n1,2,3\n", "skip=1", {"skip": 1}, {"a": [1], "b": [2], "c": [3]}),
+        ("By,me\na,b,c\n1,2,3\n", "skip if there is a title", {"skip": 1}, {"a": [1], "b": [2], "c": [3]}),
         ("By,me,\na,b,c\n1,2,3\n", "skip", {"skip": 1}, {"a": [1], "b": [2], "c": [3]}),
+        ("By;me\na;b\n1;2\n", "If that row is the header, pass skip", {"skip": 1}, {"a": [1], "b": [2]}),
+        ("1,02\n", "header=False", {"header": False, "columns": {"a": "TEXT", "b": int}}, {"a": ["1"], "b": [2]}),
         ("1,x\n2,y\n", "header=False", {"header": False, "names": ["a", "b"]}, {"a": [1, 2], "b": ["x", "y"]}),
         ("a;b\n1.234;x\n", "thousands", {"thousands": "."}, {"a": [1234], "b": ["x"]}),
         ("a;b\n1.234;1,5\n", "thousands", {"thousands": "."}, {"a": [1234], "b": [1.5]}),
@@ -80,7 +89,6 @@ def test_a_file_with_one_reading_needs_no_options(read, content, expected):
         ("a\n2024-02-01 10:00Z\n2024-02-01 10:00\n", "zone", {"all_varchar": True}, {"a": ["2024-02-01 10:00Z", "2024-02-01 10:00"]}),
         ('a\nNA\n"NA"\n1\n', "nullstr", {"nullstr": "NA"}, {"a": [None, None, 1]}),
         ("a,b\n1,2\n3\n4,5\n", "line 3 has fewer than 2 fields: '3'. null_padding=True", {"null_padding": True}, {"a": [1, 3, 4], "b": [2, None, 5]}),
-        ("a,b\n1,2\n,\n", "skip_empty_rows", {"skip_empty_rows": False}, {"a": [1, None], "b": [2, None]}),
         ('a,b\n"x\\"y",2\n', "escape", {"escape": "\\"}, {"a": ['x"y'], "b": [2]}),
         ("a,A\n1,2\n", "names", {"names": ["a", "b"], "header": True}, {"a": [1], "b": [2]}),
         ("a\né€\n".encode("cp1252"), 'encoding="cp1252"', {"encoding": "cp1252"}, {"a": ["é€"]}),
@@ -103,6 +111,8 @@ def test_a_doubt_is_named_and_its_option_settles_it(read, content, words, option
         ("", {}, "empty"),
         ("a\n1.5\n", {"types": {"a": "INTEGER"}}, "'1.5' in row 1"),
         ("a\n01/02/2024\n", {"types": {"a": "DATE"}}, "dateformat"),
+        ("a\n2024-01-02 10:00\n", {"types": {"a": "TIMESTAMPTZ"}}, "have no zone"),
+        ("a\n2024-01-02 10:00-03\n", {"types": {"a": "TIMESTAMP"}}, "have a zone"),
         ("a\n1\n", {"types": {"a": "number"}}, "no type"),
         ("zip\n1\n", {"types": {"zap": "VARCHAR"}}, 'Did you mean "zip"'),
         ("a\n1\n", {"delimter": ";"}, 'Did you mean "delim"'),
@@ -129,6 +139,16 @@ def test_rows_that_are_ignored_are_counted(read):
         assert read("a,b\n1,2\n3\n4,5,6\n7,8\n", ignore_errors=True) == {"a": [1, 7], "b": [2, 8]}
 
 
+def test_rows_with_no_values_are_kept_and_counted(read):
+    with pytest.warns(cf.FlowWarning, match="no values are kept: 1"):
+        assert read("a,b\n1,2\n,\n") == {"a": [1, None], "b": [2, None]}
+
+
+def test_a_delimiter_that_the_header_lacks_is_named(read):
+    with pytest.warns(cf.FlowWarning, match="Check delim"):
+        read("a,b\n1,2\n", delim=";")
+
+
 def test_types_overrule_the_guess(read):
     types = {"A": "BIGINT", "b": "DECIMAL(6,2)", "c": str}
     assert read("a;b;c\n007;1.000,10;1.10\n", types=types) == {"a": [7], "b": [Decimal("1000.10")], "c": ["1.10"]}
@@ -145,3 +165,23 @@ def test_a_file_joins_postgresql_tables(postgres_url, tmp_path):
         db.register("limits", tmp_path / "limits.csv")
         sql = 'SELECT name, "limit" FROM limits JOIN raw_business_data.labels USING (device_id)'
         assert rows(cf.Flow(db=db).custom(sql)) == [("Caminhão", 80.5)]
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(
+        st.tuples(st.integers(-(2**63), 2**63 - 1), st.integers(-(10**9), 10**9), st.dates(dt.date(1000, 1, 1)), st.text('a;,\t"\n é')),
+        min_size=1,
+        max_size=5,
+    ),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(".,"),
+    st.sampled_from(["\n", "\r\n"]),
+)  # fmt: skip
+def test_what_pythons_writer_writes_is_read_back(read, records, delim, mark, ending):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delim, lineterminator=ending)
+    writer.writerow(["n", "x", "day", "note"])
+    writer.writerows((n, f"{cents / 100:.2f}".replace(".", mark), day, f"<{note}") for n, cents, day, note in records)
+    found = list(zip(*read(text.getvalue()).values(), strict=True))
+    assert found == [(n, cents / 100, day, f"<{note}") for n, cents, day, note in records]

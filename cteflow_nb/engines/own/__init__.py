@@ -32,7 +32,7 @@ def read(source: object, options: Mapping[str, object], check_size: SizeCheck) -
     try:
         path = _file(source) if isinstance(source, str | os.PathLike) else None
         if path and not _is_parquet(path):
-            table, notes = read_csv(path, parsed(options), check_size)
+            table, notes = read_csv(path, parsed(given), check_size)
         elif given:
             raise FlowError(f"options are for CSV files only. Leave out {listing(given)}.")
         elif path:

@@ -21,6 +21,10 @@ _HEAD_LINES = 200
 _ENCODINGS = 'Pass its encoding: Excel on Windows writes encoding="cp1252", or encoding="utf-16" as Unicode text.'
 
 
+class _BadRows(FlowError):
+    pass
+
+
 def read_csv(path: Path, options: Options, check_size: Callable[[int, int], None]) -> tuple[pa.Table, list[str]]:
     """The table, and what to warn of."""
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"temp_directory": folder}) as connection:
@@ -29,14 +33,15 @@ def read_csv(path: Path, options: Options, check_size: Callable[[int, int], None
         body = Path(folder, "body.csv")
         try:
             layout = _copy(path, body, options, check_size, newline="")
-            _load(connection, body, layout, options)
-        except duckdb.InvalidInputException:  # it takes one kind of line ending in a file
+            _load(connection, body, layout, options, lenient=False)
+        except (duckdb.InvalidInputException, _BadRows):  # it takes one kind of line ending in a file
             layout = _copy(path, body, options, check_size, newline=None)
-            _load(connection, body, layout, options)
+            _load(connection, body, layout, options, lenient=options.ignore_errors)
         check_size(_count(connection, "true"), 0)
-        notes = layout.notes + _drop_empty_rows(connection, layout, options)
-        columns = _columns(connection, layout, notes)
-        return typed(connection, columns, layout.delim, options, notes), notes
+        columns = _columns(connection, layout)
+        if len(columns) > 1 and (empty := _count(connection, f"concat({', '.join(columns.values())}) = ''")):
+            layout.notes.append(f"rows with no values are kept: {empty:,}. If they only space the table, filter them.")
+        return typed(connection, columns, layout.delim, options, layout.notes), layout.notes
 
 
 def _copy(
@@ -65,7 +70,9 @@ def _copy(
     return layout
 
 
-def _load(connection: duckdb.DuckDBPyConnection, body: Path, layout: Layout, options: Options) -> None:
+def _load(
+    connection: duckdb.DuckDBPyConnection, body: Path, layout: Layout, options: Options, *, lenient: bool
+) -> None:
     """Make the table `raw`, of the texts c0, c1 and so on."""
     settings = {
         "columns": {f"c{at}": "VARCHAR" for at in range(len(layout.names))},
@@ -75,29 +82,29 @@ def _load(connection: duckdb.DuckDBPyConnection, body: Path, layout: Layout, opt
         "comment": options.comment or "",
         "null_padding": options.null_padding,
         "parallel": not options.null_padding,  # which could not pad a row that has a quoted line break
-        "strict_mode": options.strict_mode,
         "allow_quoted_nulls": options.allow_quoted_nulls,
         "max_line_size": options.max_line_size,
     }
+    connection.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
     connection.execute(
-        "CREATE TABLE raw AS FROM read_csv($path, auto_detect = false, header = true, hive_partitioning = false, "
-        f"store_rejects = true, {', '.join(f'{name} = ${name}' for name in settings)})",
+        "CREATE OR REPLACE TABLE raw AS FROM read_csv($path, auto_detect = false, header = true, "
+        f"hive_partitioning = false, store_rejects = true, {', '.join(f'{name} = ${name}' for name in settings)})",
         {"path": re.sub(r"[*?[]", r"[\g<0>]", str(body)), **settings},
     )
     rejects = connection.execute(
         "SELECT line, any_value(error_type), any_value(csv_line), count(*) OVER () FROM reject_errors "
-        "GROUP BY line ORDER BY line LIMIT 1"
+        r"WHERE NOT regexp_full_match(csv_line, '\s+') GROUP BY line ORDER BY line LIMIT 1"
     ).fetchall()
     for line, fault, text, count in rejects:
-        width, other = len(layout.names), "If the delimiter is not " + f"{layout.delim!r}, pass delim."
+        width, other = len(layout.names), f"Pass delim if it is not {layout.delim!r}, or skip if there is a title."
         what, advice = {
             "MISSING COLUMNS": (f"has fewer than {width} fields", f"null_padding=True fills short rows. {other}"),
             "TOO MANY COLUMNS": (f"has more than {width} fields", f"Put a value with a delimiter in quotes. {other}"),
             "LINE SIZE OVER MAXIMUM": ("is too long", "Pass a larger max_line_size."),
         }.get(fault, ("has a quote out of place", 'If quotes are written as \\", pass escape="\\\\".'))
         message = f"line {line - 1 + layout.skip} {what}: {shown((text or '').strip())}."
-        if not options.ignore_errors:
-            raise FlowError(f"{message}{layout.advice} {advice} ignore_errors=True leaves such rows out.")
+        if not lenient:
+            raise _BadRows(f"{message} {advice} ignore_errors=True leaves such rows out.")
         layout.notes.append(f"ignore_errors left out {count:,} of the rows. The first, {message}")
 
 
@@ -105,28 +112,16 @@ def _count(connection: duckdb.DuckDBPyConnection, condition: str) -> int:
     return int(connection.execute(f"SELECT count(*) FROM raw WHERE {condition}").fetchall()[0][0])
 
 
-def _drop_empty_rows(connection: duckdb.DuckDBPyConnection, layout: Layout, options: Options) -> list[str]:
-    """Spreadsheets write an empty row as delimiters alone. In a file of one column, an empty line is a NULL."""
-    width = len(layout.names)
-    if options.skip_empty_rows is False or (options.skip_empty_rows is None and width == 1):
-        return []
-    empty = f"concat({', '.join(f'c{at}' for at in range(width))}) = ''"
-    ((count,),) = connection.execute(f"DELETE FROM raw WHERE {empty}").fetchall()
-    if not count or options.skip_empty_rows:
-        return []
-    return [f"rows with no values were left out: {count:,}. Pass skip_empty_rows=True to confirm, or False to keep."]
-
-
-def _columns(connection: duckdb.DuckDBPyConnection, layout: Layout, notes: list[str]) -> dict[str, str]:
+def _columns(connection: duckdb.DuckDBPyConnection, layout: Layout) -> dict[str, str]:
     """The column of `raw` for each name. One with neither name nor values comes of a spare delimiter."""
     kept = {at: name for at, name in enumerate(layout.names) if name or _count(connection, f"c{at} <> ''")}
     given = [name or f"column{at}" for at, name in kept.items()]
     names = distinct(given, ignore_case=True)
     if unnamed := [new for at, new in zip(kept, names, strict=True) if at and not kept[at]]:
-        notes.append(
+        layout.notes.append(
             f"the header has no name for {', '.join(unnamed)}. If it is a title, pass skip with the number of lines "
             "above the real header. Else pass names."
         )
     if repeated := [f'"{old}" became "{new}"' for old, new in zip(given, names, strict=True) if old != new]:
-        notes.append(f"the header repeats a name, so {', '.join(repeated)}. Pass names to choose others.")
+        layout.notes.append(f"the header repeats a name, so {', '.join(repeated)}. Pass names for others.")
     return {name: f"c{at}" for at, name in zip(kept, names, strict=True)}

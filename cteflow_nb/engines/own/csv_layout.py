@@ -1,12 +1,12 @@
 """Where a CSV file's table starts, and what parts its fields.
 
-DuckDB's sniffer is not asked: given a ragged row, it skips every line above it or reads whole lines as one column.
+DuckDB's sniffer is not asked. It splits `1,5;2,5` at the commas and drops the header `a;b` above it. Given a ragged
+row, it skips every line above it or reads whole lines as one column.
 """
 
 import contextlib
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -34,8 +34,6 @@ class Layout:
     """As the file or the options give them, so one may be empty or repeated."""
     skip: int
     """The lines before the first row of values."""
-    advice: str = ""
-    """What to try if the rows do not fit the header."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -58,7 +56,7 @@ def find(lines: Sequence[str], options: Options) -> Layout:
     if options.null_padding:
         names += [""] * (max(len(record.cells) for record in records[at:]) - len(names))
     last = lines[first.end - 1]
-    layout = Layout(delim, last[len(last.rstrip("\r\n")) :] or "\n", names, first.end, _advice(records[at:]))
+    layout = Layout(delim, last[len(last.rstrip("\r\n")) :] or "\n", names, first.end)
     values = [name for name in names if _VALUE.fullmatch(name)]
     if at and len(values) == len(names) and not options.header:
         raise FlowError(
@@ -71,6 +69,8 @@ def find(lines: Sequence[str], options: Options) -> Layout:
             f"the header is taken to be line {line}, and {shown(lines[records[0].start].strip())} above it a title. "
             f"Pass skip={first.start} to confirm that, or skip=0 to read from the first line."
         )
+    if len(names) == 1 and delim != "\t" and re.search("[,;|\t]", names[0]):
+        layout.notes.append(f"{delim!r} is not in {shown(names[0])}, so the file is read as one column. Check delim.")
     if options.header is False:
         layout.names, layout.skip = [f"column{number}" for number in range(len(names))], first.start
     elif options.header is None and (values or options.names):
@@ -126,11 +126,3 @@ def _delimiter(lines: Sequence[str], start: int, options: Options) -> str:
         choices = " or ".join(f'delim="{delim}"' for delim in best)
         raise FlowError(f"the fields could be parted in more than one way. Pass {choices}.")
     return best[0] if best else "\t"
-
-
-def _advice(records: Sequence[_Record]) -> str:
-    width = Counter(len(record.cells) for record in records).most_common(1)[0][0]
-    usual = next(record for record in records if len(record.cells) == width)
-    if usual is records[0] or any(_VALUE.fullmatch(cell.strip()) for cell in usual.cells):
-        return ""
-    return f" If the header is line {usual.start + 1}, pass skip={usual.start}."

@@ -2,38 +2,10 @@
 
 import io
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from numbers import Integral
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from cteflow_nb.errors import FlowError, check_characters, listing, nearest
-
-
-@dataclass(frozen=True)
-class Options:
-    """None leaves the matter to what the file shows."""
-
-    delim: str | None = None
-    decimal_separator: str | None = None
-    thousands: str | None = None
-    skip: int | None = None
-    encoding: str = "utf-8"
-    dateformat: str | None = None
-    timestampformat: str | None = None
-    header: bool | None = None
-    names: tuple[str, ...] = ()
-    types: Mapping[str, str] = field(default_factory=dict)
-    all_varchar: bool = False
-    nullstr: tuple[str, ...] = ()
-    quote: str = '"'
-    escape: str | None = None
-    comment: str | None = None
-    null_padding: bool = False
-    ignore_errors: bool = False
-    strict_mode: bool = True
-    allow_quoted_nulls: bool = False
-    skip_empty_rows: bool | None = None
-    max_line_size: int = 2_000_000
 
 
 def _text(value: object) -> str:
@@ -42,25 +14,27 @@ def _text(value: object) -> str:
     return check_characters(value)
 
 
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(map(_text, value if isinstance(value, list | tuple) else [value]))
+
+
 def _character(value: object) -> str:
-    words = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": ".", "dot": "."}
-    text = value.strip(" ") or " " if isinstance(value, str) else ""
-    text = words.get(text.lower(), text)
-    if len(text) != 1 or text in "\r\n\0" or text.isalnum():
+    text = "\t" if _text(value) in ("\\t", "tab") else _text(value).strip(" ") or " "
+    if len(text) != 1 or text in "\r\n" or text.isalnum():
         raise ValueError('one character, such as ";" or "\\t"')
-    return check_characters(text)
+    return text
 
 
 def _decimal_mark(value: object) -> str:
-    if str(value).strip().lower() not in (".", ",", "point", "dot", "comma"):
+    if (mark := str(value).strip()) not in (".", ","):
         raise ValueError('"." or ","')
-    return _character(value)
+    return mark
 
 
 def _count(value: object) -> int:
-    if not isinstance(value, str | Integral) or not str(value).strip().isdecimal() or int(value) >= 2**31:
+    if not (digits := str(value).strip()).isdecimal() or int(digits) >= 2**31:
         raise ValueError("a whole number, 0 or more")
-    return int(value)
+    return int(digits)
 
 
 def _truth(value: object) -> bool:
@@ -70,17 +44,10 @@ def _truth(value: object) -> bool:
     return word == "true"
 
 
-def _texts(value: object) -> tuple[str, ...]:
-    every = value if isinstance(value, list | tuple) else [value]
-    if not all(isinstance(item, str) for item in every):
-        raise ValueError("text, or a list of texts")
-    return tuple(map(_text, every))
-
-
 def _types(value: object) -> dict[str, str]:
     if not isinstance(value, Mapping):
-        raise ValueError('a type for each of some columns, such as {"zip": "VARCHAR"}')
-    known: dict[object, str] = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN", "str": "VARCHAR"}
+        raise ValueError('an SQL type for each of some columns, such as {"zip": "VARCHAR"}')
+    known: dict[object, str] = {str: "VARCHAR", "str": "VARCHAR", int: "BIGINT", float: "DOUBLE"}
     return {_text(name): _text(known.get(kind, kind)) for name, kind in value.items()}
 
 
@@ -92,59 +59,56 @@ def _encoding(value: object) -> str:
 
 
 def _format(value: object) -> str:
-    if not isinstance(value, str) or not ("%y" in value.lower() or "%c" in value or "%x" in value):
+    if "%y" not in _text(value).lower():
         raise ValueError('a format with a year, such as "%d/%m/%Y" or "%m/%d/%Y %H:%M"')
     return _text(value).strip()
 
 
-_READERS: dict[str, Callable[[object], Any]] = {
-    **dict.fromkeys(("delim", "thousands", "quote", "escape", "comment"), _character),
-    "decimal_separator": _decimal_mark,
-    **dict.fromkeys(("skip", "max_line_size"), _count),
-    "encoding": _encoding,
-    **dict.fromkeys(("dateformat", "timestampformat"), _format),
-    **dict.fromkeys(("names", "nullstr"), _texts),
-    **dict.fromkeys(("types", "columns"), _types),
-    **dict.fromkeys(("header", "all_varchar", "null_padding", "ignore_errors", "strict_mode"), _truth),
-    **dict.fromkeys(("allow_quoted_nulls", "skip_empty_rows"), _truth),
-}
-_ALIASES = {
-    **dict.fromkeys(("sep", "delimiter", "separator"), "delim"),
-    **dict.fromkeys(("dtype", "dtypes", "column_types"), "types"),
-    "decimal": "decimal_separator",
-    "skiprows": "skip",
-    "date_format": "dateformat",
-    "timestamp_format": "timestampformat",
-    "column_names": "names",
-    "na_values": "nullstr",
-    "quotechar": "quote",
-    "escapechar": "escape",
-}
+def _option(read: Callable[[object], object], default: object = None, *, also: str = "") -> Any:
+    return field(default=default, metadata={"read": read, "also": also.split()})
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves the matter to what the file shows."""
+
+    delim: str | None = _option(_character, also="sep delimiter")
+    decimal_separator: str | None = _option(_decimal_mark, also="decimal")
+    thousands: str | None = _option(_character)
+    skip: int | None = _option(_count, also="skiprows")
+    encoding: str = _option(_encoding, "utf-8")
+    dateformat: str | None = _option(_format, also="date_format")
+    timestampformat: str | None = _option(_format, also="timestamp_format")
+    header: bool | None = _option(_truth)
+    names: tuple[str, ...] = _option(_texts, (), also="column_names")
+    types: Mapping[str, str] | None = _option(_types, also="dtype dtypes column_types columns")
+    all_varchar: bool = _option(_truth, False)
+    nullstr: tuple[str, ...] = _option(_texts, (), also="na_values")
+    quote: str = _option(_character, '"', also="quotechar")
+    escape: str | None = _option(_character, also="escapechar")
+    comment: str | None = _option(_character)
+    null_padding: bool = _option(_truth, False)
+    ignore_errors: bool = _option(_truth, False)
+    allow_quoted_nulls: bool = _option(_truth, False)
+    max_line_size: int = _option(_count, 2_000_000)
 
 
 def parsed(given: Mapping[str, object]) -> Options:
+    known = {name: option for option in fields(Options) for name in (option.name, *option.metadata["also"])}
     values: dict[str, Any] = {}
-    for typed, value in given.items():
-        name = _ALIASES.get(typed, typed)
-        if name == "sample_size":  # every row is looked at
-            continue
-        if name not in _READERS:
-            raise FlowError(f'there is no option "{typed}".{nearest(typed, _READERS)}\nThere are: {listing(_READERS)}.')
-        if value is None or (isinstance(value, str) and not value):
-            continue
-        if name in values:
-            raise FlowError(f"{typed} is another name for {name}, which is given twice. Leave one out.")
+    for name, value in given.items():
+        if not (option := known.get(name)):
+            names = [option.name for option in fields(Options)]
+            raise FlowError(f'there is no option "{name}".{nearest(name, names)}\nThere are: {listing(names)}.')
+        if option.name in values:
+            raise FlowError(f"{option.name} is given twice, under two names. Leave one out.")
         try:
-            values[name] = _READERS[name](value)
+            values[option.name] = option.metadata["read"](value)
         except ValueError as error:
-            raise FlowError(f"{typed} must be {error}, not {value!r}.") from None
-    if columns := values.pop("columns", None):
-        values.update(names=tuple(columns), types=columns)
-    if rival := {".": ",", ",": "."}.get(values.get("thousands", "")):
-        values.setdefault("decimal_separator", rival)
-    options = Options(**values)
-    if options.thousands and options.thousands == options.decimal_separator:
+            raise FlowError(f"{name} must be {error}, not {value!r}.") from None
+    if "columns" in given:
+        values.setdefault("names", tuple(values["types"]))
+    rival = {".": ",", ",": "."}.get(values.get("thousands", ""))
+    if rival and values.setdefault("decimal_separator", rival) != rival:
         raise FlowError("thousands and decimal_separator must differ.")
-    if options.delim == options.quote:
-        raise FlowError("delim and quote must differ.")
-    return options
+    return Options(**values)
