@@ -7,7 +7,8 @@ demo: .venv/.lab ## Open JupyterLab on the first notebook
 	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_FLAGS) notebooks/first_flow.ipynb
 
 test: lint ## Install what is missing, and run every check
-	$(BIN)/pytest tests notebooks --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
+	$(BIN)/pytest tests --numprocesses 2 --dist loadfile
+	binder/start $(BIN)/pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
 
 lint: system .venv/.dev js/node_modules/.installed
 	$(BIN)/ruff check

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from cteflow_nb import engines
 from cteflow_nb.designer.commands import Commands
+from cteflow_nb.engines.arrow import Tell
 from cteflow_nb.engines.csv import write_csv
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.parquet import write_arrow, write_parquet
@@ -21,12 +22,12 @@ MAX_DOWNLOAD = 200_000_000
 _CHUNK = 4_000_000
 
 
-def _write_for_excel(file: BinaryIO, batches: Iterator[Rows], _: str) -> int:
+def _write_for_excel(file: BinaryIO, batches: Iterator[Rows], *_: object) -> int:
     file.write(codecs.BOM_UTF8)  # without it Excel misreads accents
     return write_csv(file, batches, raw=False)
 
 
-_WRITERS: Mapping[str, Callable[[BinaryIO, Iterator[Rows], str], int]] = {
+_WRITERS: Mapping[str, Callable[[BinaryIO, Iterator[Rows], str, Tell], int]] = {
     "csv": _write_for_excel,
     "parquet": write_parquet,
     "arrow": write_arrow,
@@ -56,6 +57,11 @@ class Exchange(Commands):
             self._mirror.refresh()
         return name
 
+    def _notice(self, message: str) -> None:
+        with self._state.lock:
+            self._state.notices.append(message)
+            self._state.notify()
+
     def do_python(self, job: Job) -> str:
         return self._flow.to_python()
 
@@ -73,7 +79,7 @@ class Exchange(Commands):
                     raise FlowError(f"a download can be {MAX_DOWNLOAD // 10**6} MB at most. Use {instead}.")
 
         def write(batches: Iterator[Rows]) -> int:
-            return _WRITERS[format](file, within_limit(batches), document.timezone)
+            return _WRITERS[format](file, within_limit(batches), document.timezone, self._notice)
 
         count = execution.run(document, self._state.db, job, node, write).value
         file.seek(0)

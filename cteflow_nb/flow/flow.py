@@ -130,7 +130,7 @@ class Flow(Fetching, Converting, Insights, Tracing, Varying):
         sql = analysis.query(target, dialect=dialects.get(dialect or ""))
         for message in filter(None, (unreachable, *analysis.problems())):
             warn(message)
-        return Query(sql, dialect or analysis.runs_in.name)
+        return Query(self.db._with_needs(sql) if self.db else sql, dialect or analysis.runs_in.name)
 
     def __getattr__(self, name: str) -> Callable[..., Handle]:
         if step := calls.methods(on_node=False).get(name):

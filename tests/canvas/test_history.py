@@ -9,7 +9,19 @@ from tests.canvas.flows import speeds
 from tests.canvas.page import KINDS, Refused, ids
 from tests.support.rows import refusal
 
-TYPES = ("telematics", "table", "sql", "filter", "arithmetic", "resample", "custom", "output", "window", "union", "check")
+TYPES = (
+    "telematics",
+    "table",
+    "sql",
+    "filter",
+    "arithmetic",
+    "resample",
+    "custom",
+    "output",
+    "window",
+    "union",
+    "check",
+)
 TIDY = ("all", "selection", "apart", "grid", "across", "down", "left", "centre", "right", "top", "middle", "bottom")
 
 

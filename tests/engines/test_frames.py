@@ -124,7 +124,7 @@ def test_registering_again_replaces_and_the_query_says_what_it_needs(db):
     with db._session("UTC", Job()) as session:
         assert session.tables()[None] == db.registered() == ["trips", "unused"]
     assert "trips" not in str(db.tables())
-    sql = db._with_needs(node.flow.compile().sql)
+    sql = node.flow.compile().sql
     assert sql.startswith("-- Needs trips, which db.register supplies.")
     assert "unused" not in sql
 
