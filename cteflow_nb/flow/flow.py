@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from cteflow_nb.compiler import rewire
+from cteflow_nb.compiler import rewire, schedules
 from cteflow_nb.engines import Database
 from cteflow_nb.errors import FlowError, Problem, listing, nearest, warn
 from cteflow_nb.flow import calls
@@ -113,7 +113,7 @@ class Flow(Fetching, Converting, Insights, Tracing, Varying):
     def validate(self) -> list[Problem]:
         """Every problem of every node. It raises none."""
         analysis, unreachable = self._analysis()
-        problems = analysis.problems()
+        problems = analysis.problems() + schedules.problems(analysis.document)
         try:
             problems += analysis.stopped(analysis.document.result())
         except FlowError as error:

@@ -29,9 +29,13 @@ def programs():
 
 
 class Server:
-    """Its time zone is an odd one on purpose: no result may depend on it."""
+    """Its time zone is an odd one on purpose: no result may depend on it.
 
-    def __init__(self):
+    It loads pg_cron, whose jobs run in background workers: as clients they would have no password to log in with.
+    `settings` are more lines for postgresql.conf, and `hba` lines that come first in pg_hba.conf.
+    """
+
+    def __init__(self, settings="", hba=""):
         self.folder = Path(tempfile.mkdtemp(prefix="cteflow-pg-"))
         self.port = free_port()
         self.owner = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
@@ -41,11 +45,15 @@ class Server:
                 shutil.chown(path, self.owner)
         self._run("initdb", "-U", "postgres", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "--no-sync",
                   "--lc-collate=C", "--lc-ctype=C.UTF-8", "--lc-messages=C")  # fmt: skip
-        with (self.folder / "data" / "postgresql.conf").open("a") as settings:
-            settings.write(
+        with (self.folder / "data" / "postgresql.conf").open("a") as file:
+            file.write(
                 f"listen_addresses = '127.0.0.1'\nport = {self.port}\nunix_socket_directories = ''\n"
                 "fsync = off\ntimezone = 'Asia/Kathmandu'\nmax_connections = 200\n"
+                "shared_preload_libraries = 'pg_cron'\ncron.use_background_workers = on\nmax_worker_processes = 24\n"
+                f"{settings}\n"
             )
+        rules = self.folder / "data" / "pg_hba.conf"
+        rules.write_text(f"{hba}\n{rules.read_text()}")
         self.control("start")
 
     def _run(self, program, *arguments):
