@@ -38,7 +38,7 @@ def named_in(select: str, tables: Iterable[str]) -> dict[str, str]:
 
 
 class Session(Catalog, ABC):
-    """One read-only transaction, in one time zone."""
+    """One transaction, in one time zone. It can only read, unless it comes from `Database._writing`."""
 
     timeout: float | None
 
@@ -49,6 +49,10 @@ class Session(Catalog, ABC):
     @abstractmethod
     def evaluate(self, select: str) -> None:
         """Work out every value of a query, and fetch none."""
+
+    @abstractmethod
+    def execute(self, sql: str, *parameters: object) -> list[Any]:
+        """Run a statement of ours, with `$1`, `$2` for the parameters, and give its few rows as tuples."""
 
 
 class Database(ABC):
@@ -67,6 +71,10 @@ class Database(ABC):
 
     @abstractmethod
     def _session(self, timezone: str, job: Job) -> AbstractContextManager[Session]: ...
+
+    @abstractmethod
+    def _writing(self, timezone: str, job: Job, *, commit: bool = True) -> AbstractContextManager[Session]:
+        """A session that may write. It commits at the end, unless there was an error or the job was cancelled."""
 
     @abstractmethod
     def close(self) -> None:

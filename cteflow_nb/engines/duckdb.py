@@ -43,6 +43,8 @@ _TABLES = """
 SELECT if(table_catalog = 'temp', NULL, table_schema), table_name, table_schema = current_schema()
 FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp') ORDER BY 1, 2
 """
+# Of two writers, DuckDB fails one or mixes their rows. Only this process can write to a file that it has open.
+_ONE_WRITER = threading.Lock()
 
 
 class DuckDB(Database):
@@ -66,7 +68,18 @@ class DuckDB(Database):
             self._connection.close()
 
     @contextlib.contextmanager
-    def _session(self, timezone: str, job: Job) -> Iterator[Session]:
+    def _writing(self, timezone: str, job: Job, *, commit: bool = True) -> Iterator[Session]:
+        while not _ONE_WRITER.acquire(timeout=0.05):
+            job.check()
+        try:
+            with self._session(timezone, job, "") as session:
+                yield session
+                session.execute("COMMIT" if commit else "ROLLBACK")
+        finally:
+            _ONE_WRITER.release()
+
+    @contextlib.contextmanager
+    def _session(self, timezone: str, job: Job, mode: str = "READ ONLY") -> Iterator[Session]:
         try:
             with self._lock:
                 cursor = self._connection.cursor()
@@ -81,7 +94,7 @@ class DuckDB(Database):
                     cursor.register(name, table)
                 # Else a missing table would be looked for among the variables of our own code.
                 cursor.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
-                cursor.execute(f"SET TimeZone = {literal(timezone)}; BEGIN TRANSACTION READ ONLY")
+                cursor.execute(f"SET TimeZone = {literal(timezone)}; BEGIN TRANSACTION {mode}")
             yield session
 
 
@@ -127,6 +140,10 @@ class _Session(Session):
     def evaluate(self, select: str) -> None:
         with self.errors(), self._deadline():
             self._relation(select).aggregate("max(hash(COLUMNS(*)))").fetchall()
+
+    def execute(self, sql: str, *parameters: object) -> list[Any]:
+        with self.errors(), self._deadline():
+            return self._cursor.execute(sql, parameters).fetchall()
 
     @contextlib.contextmanager
     def _deadline(self) -> Iterator[None]:

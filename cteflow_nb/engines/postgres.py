@@ -52,6 +52,11 @@ LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relkind IN ('r', 'p', 'v', 
 WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
 ORDER BY 1, 2
 """
+# Else the server would work on for a client that has died, and hold its locks. Not every system can tell.
+_WATCH_CLIENT = """
+SELECT set_config('client_connection_check_interval', '1000', true)
+WHERE current_setting('client_connection_check_interval', true) = '0' AND version() ~* 'linux'
+"""
 
 
 class Postgres(Database):
@@ -90,11 +95,24 @@ class Postgres(Database):
         finally:
             session.end()
 
-    def _begin(self, timezone: str, job: Job) -> "_Session":
+    @contextlib.contextmanager
+    def _writing(self, timezone: str, job: Job, *, commit: bool = True) -> Iterator[Session]:
+        session = self._begin(timezone, job, "ISOLATION LEVEL READ COMMITTED")
+        try:
+            with job.stopped_by(session.cancel):
+                session.execute(_WATCH_CLIENT)
+                yield session
+                session.execute("SET CONSTRAINTS ALL IMMEDIATE")
+            if commit:
+                session.commit()
+        finally:
+            session.end()
+
+    def _begin(self, timezone: str, job: Job, mode: str = "READ ONLY") -> "_Session":
         for last in (False, True):
             session = _Session(self._checkout(), self._schemas, self.timeout, timezone, job, self._registered)
             try:
-                session.begin()
+                session.begin(mode)
                 break
             except FlowError:
                 session.end()
@@ -123,13 +141,13 @@ class _Session(Session):
         self._types: dict[tuple[int, int], tuple[str, Kind]] = {}
         self._item_kinds: dict[int, Kind] = {}
 
-    def begin(self) -> None:
+    def begin(self, mode: str) -> None:
         settings = {**_SETTINGS, "TimeZone": self._timezone}
         with self._errors():
             if self.connection.info.transaction_status == pq.TransactionStatus.IDLE:
                 self.connection.autocommit = False
             sets = "".join(f"SET LOCAL {name} = {literal(value)}; " for name, value in settings.items())
-            self.connection.execute(f"SET TRANSACTION READ ONLY; {sets}SAVEPOINT sound", prepare=False)
+            self.connection.execute(f"SET TRANSACTION {mode}; {sets}SAVEPOINT sound", prepare=False)
         self._limit()
 
     def _limit(self) -> None:
@@ -137,6 +155,19 @@ class _Session(Session):
             with self._errors():
                 milliseconds = max(1, round(self.timeout * 1000))
                 self.connection.execute(f"SET LOCAL statement_timeout = {milliseconds}", prepare=False)
+
+    def execute(self, sql: str, *parameters: object) -> list[Any]:
+        with self._errors(), psycopg.RawCursor(self.connection, row_factory=psycopg.rows.tuple_row) as cursor:
+            cursor.execute(sql.encode(), parameters or None, prepare=False)
+            return cursor.fetchall() if cursor.description else []
+
+    def commit(self) -> None:
+        self._job.check()
+        try:
+            self.connection.commit()
+        except psycopg.Error as error:
+            unsure = " Look at the table before you try again: the rows may be there." if self.connection.closed else ""
+            raise Unavailable(f"the commit failed: {str(error).strip()}.{unsure}", details=str(error)) from None
 
     def end(self) -> None:
         try:

@@ -1,7 +1,7 @@
 """Registered tables on PostgreSQL. Each is a CTE over arrays that go with the query, so nothing is written."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import count, pairwise
 from typing import Any
@@ -112,7 +112,17 @@ def _array(texts: Any) -> str:
     return "{" + ",".join(["NULL" if text is None else f'"{text}"' for text in escaped]) + "}"
 
 
-def supplied(select: str, frames: Mapping[str, Frame]) -> tuple[str, list[str]]:
+def by_settings(select: str, frames: Mapping[str, Frame], settings: dict[str, str]) -> str:
+    """As `supplied`, for a DO block, which takes no parameters: the arrays are added to `settings`."""
+    first = len(settings)
+    query, arrays = supplied(select, frames, lambda number: f"current_setting('cteflow.frame_{first + number}')")
+    settings |= {f"cteflow.frame_{first + number}": array for number, array in enumerate(arrays, 1)}
+    return query
+
+
+def supplied(
+    select: str, frames: Mapping[str, Frame], parameter: Callable[[int], str] = "${}".format
+) -> tuple[str, list[str]]:
     """The query with a CTE for each frame that it reads, and its parameters."""
     explain = found[0] if (found := _EXPLAIN.match(select)) else ""
     query = select[len(explain) :]
@@ -126,7 +136,9 @@ def supplied(select: str, frames: Mapping[str, Frame]) -> tuple[str, list[str]]:
     ctes = []
     for alias, frame in read.items():
         # An array of arrays must be square, and unnest would flatten it, so those go as texts.
-        arrays = [f"unnest(${next(numbers)}::{'text' if kind.endswith('[]') else kind}[])" for kind in frame.types]
+        arrays = [
+            f"unnest({parameter(next(numbers))}::{'text' if kind.endswith('[]') else kind}[])" for kind in frame.types
+        ]
         fields = [f"c{at}" for at in range(len(arrays))]
         values = map("{}::{} AS {}".format, fields, frame.types, map(quote, frame.names))
         source = f"ROWS FROM ({', '.join(arrays)}) AS given ({', '.join(fields)})"
