@@ -26,6 +26,7 @@ class Form(NamedTuple):
     params: Params
     """What the call gives. It may add defaults that the node does not store."""
     cost: tuple[int, int, int]
+    """The parameters that are wrong, those that are written as they are stored, and the length."""
 
 
 def shortest(step: type[Step], params: Mapping[str, Any], inputs: Sequence[Upstream]) -> Form | None:
@@ -45,14 +46,26 @@ class _Search:
         filled = [parameter for parameter in own if parameter.kind in _POSITIONAL]
         filled = filled[: len(self.others) if step.inputs else len(inputs)]
         self.own = [parameter for parameter in own if parameter not in filled]
-        self.guesses = list({flat(guess): guess for value in params.values() for guess in _guesses(value)}.values())
+        texts = [value for value in params.values() if isinstance(value, str)]
+        pairs = itertools.permutations(texts[:4], 2) if step.inputs == 2 else ()  # of a left and a right name
+        guesses = [*(guess for value in params.values() for guess in _guesses(value)), *pairs]
+        self.guesses = list({flat(guess): guess for guess in guesses}.values())
+        self.rows = [row for value in params.values() if _are_rows(value) for row in value]
 
     def best(self) -> Form | None:
+        """A flag such as `descending` changes what another argument means, so each of its values has a search."""
+        flags = [parameter.name for parameter in self.own if parameter.default is False]
+        values = [True, *(marks for value in self.params.values() if _are_rows(value) for marks in _marks(value))]
+        starts = [{}, *({flag: value} for flag in flags for value in values)]
+        forms = [form for start in starts if (form := self._improved(start))]
+        return min(forms, key=lambda form: form.cost, default=None)
+
+    def _improved(self, start: dict[str, Any]) -> Form | None:
         required = [p.name for p in self.own if p.default is p.empty and p.kind not in _SPREAD]
         ranked = (sorted(self.guesses, key=lambda guess: guess != self.params.get(name)) for name in required)
-        starts = itertools.islice(itertools.product(*ranked), _MOST_TRIES)
-        chosen, form = self._cheapest([dict(zip(required, values, strict=True)) for values in starts])
-        optional = [parameter for parameter in self.own if parameter.name not in required]
+        tries = itertools.islice(itertools.product(*ranked), _MOST_TRIES)
+        chosen, form = self._cheapest([start | dict(zip(required, values, strict=True)) for values in tries])
+        optional = [p for p in self.own if p.name not in required and p.default is not False]
         for parameter in sorted(optional, key=lambda parameter: parameter.kind not in _SPREAD) * 2:
             if form is None or any(form.cost[:2]):
                 chosen, form = self._cheapest([chosen, *({**chosen, parameter.name: guess} for guess in self.guesses)])
@@ -79,6 +92,7 @@ class _Search:
         added = params.keys() - self.params.keys()
         wrong = len(self._missed(params)) + len(common) + len(added - self.step.fields.keys())
         named = len(added) + len(rest) + sum(name in rest for name in short)
+        named += sum(isinstance(item, Mapping) and item in self.rows for item in _items([*args, *kwargs.values()]))
         return Form(args, kwargs, params, (wrong, named, len(flat(Call("", args, kwargs)))))
 
     def _missed(self, params: Params) -> list[str]:
@@ -106,13 +120,28 @@ class _Search:
         return args, kwargs
 
 
+def _are_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(row, Mapping) for row in value)
+
+
+def _items(values: list[Any]) -> list[Any]:
+    return [item for value in values for item in (value if isinstance(value, list) else [value])]
+
+
+def _marks(rows: Sequence[Mapping[str, Any]]) -> Iterator[list[bool]]:
+    """For each part that only some rows have, which do."""
+    for part in list(dict.fromkeys(part for row in rows for part in row))[:5]:
+        if not all(marks := [part in row for row in rows]):
+            yield marks
+
+
 def _guesses(value: Any) -> Iterator[Any]:
     """The arguments that a stored value may have been made from."""
     if isinstance(value, str):
         yield from _keys(value)
         if value.isalpha():
             yield value.lower()
-    if isinstance(value, list) and value and all(isinstance(row, Mapping) for row in value):
+    if _are_rows(value):
         yield from _mappings(value)
     elif isinstance(value, list) and len(value) == 1:
         yield value[0]
@@ -121,18 +150,33 @@ def _guesses(value: Any) -> Iterator[Any]:
 
 
 def _mappings(rows: Sequence[Mapping[str, Any]]) -> Iterator[Any]:
-    """Rows as a list of one of their parts, or as a mapping from one part to one or two of the others."""
+    """Rows as a list of one of their parts, or as a mapping from one part to one, two or all of the others."""
     parts = list(dict.fromkeys(part for row in rows for part in row))[:5]
     for key in (part for part in parts if all(isinstance(row.get(part), str) for row in rows)):
         yield [row[key] for row in rows]
+        if len(rows) == 1:
+            yield rows[0][key]
         others = [part for part in parts if part != key]
         for part in others:
             grouped: dict[str, list[Any]] = {}
             for row in rows:
                 grouped.setdefault(row[key], []).append(row.get(part))
             yield {name: values[0] if len(values) == 1 else values for name, values in grouped.items()}
-        for pair in itertools.permutations(others, 2):
+        for pair in itertools.permutations([*others, ""], 2):  # no row has that part, so it gives None
             yield {row[key]: tuple(row.get(part) for part in pair) for row in rows}
+    for key, star in itertools.product(parts, ((), ("*",))):
+        yield _by_name(rows, key, star)
+
+
+def _by_name(rows: Sequence[Mapping[str, Any]], key: str, star: tuple[str, ...]) -> dict[str, Any]:
+    """As in `top=("speed", "max"), n=("*", "count"), speed=["min", "avg"]`: by `key`, or else by the first part."""
+    found: dict[str, list[Any]] = {}
+    for row in filter(None, rows):
+        by = key if key in row else next(iter(row))
+        rest = tuple(value for part, value in row.items() if part != by)
+        rest = star + rest if by == key and len(rest) == 1 else rest
+        found.setdefault(str(row[by]), []).append(rest[0] if len(rest) == 1 else rest)
+    return {name: values[0] if len(values) == 1 else values for name, values in found.items()}
 
 
 def _keys(condition: str) -> Iterator[Any]:

@@ -88,15 +88,16 @@ class _Writer:
         return [opening, *(line for variable in document.variables.values() for line in _declared(variable))]
 
     def _chains(self) -> list[list[Node]]:
-        """Runs of nodes of which each is the only reader of the one before, in an order in which they can be built."""
-        chains: dict[str, list[Node]] = {}
+        """Runs of nodes of which each is the only reader of the one before. The order is kept: the CTEs follow it."""
+        chains: list[list[Node]] = []
+        last = None
         for node in map(self.document.node, self._order()):
-            first = node.sources[0] if node.sources else None
-            follows = first in chains and self.readers[first] == 1 and node.id not in self.tangled
-            chain = chains.pop(first) if first and follows and first != self.document.result_id else []
-            chain.append(node)
-            chains[node.id] = chain
-        return list(chains.values())
+            follows = node.sources[:1] == (last,) and self.readers[node.sources[0]] == 1
+            if not follows or node.id in self.tangled or last == self.document.result_id:
+                chains.append([])
+            chains[-1].append(node)
+            last = node.id
+        return chains
 
     def _order(self) -> list[str]:
         """As the nodes were added, where that has each after its inputs."""
@@ -180,13 +181,8 @@ class _Writer:
                 r"[a-z0-9]+", unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
             )
             stem = "_".join(words[:4])[:32].strip("_") or "node"
-            stem = (
-                stem
-                if is_name(stem) and stem not in _TAKEN
-                else f"node_{stem}"
-                if stem[0].isdigit()
-                else f"{stem}_node"
-            )
+            if not is_name(stem) or stem in _TAKEN:
+                stem = f"node_{stem}" if stem[0].isdigit() else f"{stem}_node"
             self.variables[node_id] = edits.free_id(self.names, stem, numbered=False)
             self.names.add(self.variables[node_id])
         return self.variables[node_id]

@@ -27,6 +27,7 @@ from cteflow_nb.sql.scopes import Usage
 Analyse = Callable[[Document], Analysis]
 _ZONE = re.compile(r"Runs in the time zone (\S+)\.")
 _KEYED = re.compile(r"to_json|jsonb?_(agg|build|object|array\b)|hstore", re.IGNORECASE)  # make keys of column names
+_OWN_JOINS = {"semi", "anti", "positional", "asof"}  # PostgreSQL reads each as an alias
 _READS_UNSEEN = {"pivot", "unpivot", "summarize", "describe", "query", "query_table"}
 
 
@@ -81,6 +82,8 @@ def _unseen_names(sql: str, dialect: Dialect) -> str:
     ):
         return 'it spells a name with U&"…". Write the name in its own letters.'
     for before, token in pairwise(code(sql)) if dialect is DUCKDB else ():
+        if before.name in _OWN_JOINS and token.name in ("join", "inner", "left", "right", "full", "semi", "anti"):
+            return f"its {before.text.upper()} JOIN is DuckDB's own."
         if (before.text, token.name) == ("(", "from") or (
             token.kind == "word" and token.name in _READS_UNSEEN and before.text.lower() in ("(", ")", "from", "join")
         ):
@@ -163,7 +166,11 @@ def _named_as(whole: Compiled, split: Analysis, document: Document) -> Document:
 def _typed(custom: Analysis, analyse: Analyse, schemas: Schemas) -> Document:
     """The document with each node in the type that is the same as its SQL."""
     document = custom.document
-    found = {node.id: guess for node in document.nodes.values() if (guess := typed(node, schemas))}
+    found = {
+        node.id: guess
+        for node in document.nodes.values()
+        if (guess := typed(node, [custom.nodes[source].columns for source in node.sources], schemas))
+    }
     if not found:
         return document
     tried = analyse(replace(document, nodes={**document.nodes, **{key: guess.node for key, guess in found.items()}}))
@@ -172,7 +179,8 @@ def _typed(custom: Analysis, analyse: Analyse, schemas: Schemas) -> Document:
 
 
 def _agrees(guess: Typed, tried: Compiled, custom: Compiled) -> bool:
-    if tried.problems:
+    ours, theirs = ([token.name or token.text for token in code(node.sql)] for node in (tried, custom))
+    if tried.problems or (guess.needs_same_sql and ours != theirs):
         return False
     if _names(custom) is None:
         return not guess.needs_columns

@@ -8,6 +8,7 @@ from cteflow_nb.compiler import naming, retype
 from cteflow_nb.compiler.catalog import Schemas
 from cteflow_nb.formats.sql_parts import closers, comment_text, dedented, start
 from cteflow_nb.graph.document import Node
+from cteflow_nb.sql.columns import Columns
 from cteflow_nb.sql.lexer import Group, Item, Token, code, split, tokens, tree, word
 from cteflow_nb.sql.names import MAX_NAME_BYTES, RESERVED, quote
 from cteflow_nb.sql.scopes import AFTER_FROM, QUERY_STARTS, SET_OPERATIONS, Usage
@@ -23,19 +24,39 @@ class Typed(NamedTuple):
     node: Node
     needs_columns: bool = False
     """Only the columns that it gives on the database can show that it is the same."""
+    needs_same_sql: bool = False
+    """The type has rules of its own for order and letters, so it is the same only where it writes the very query."""
 
 
-def typed(custom: Node, schemas: Schemas) -> Typed | None:
+def typed(custom: Node, inputs: Sequence[Columns | None], schemas: Schemas) -> Typed | None:
     """A Custom SQL node as another type. Comments before its SELECT join the description; any other keeps it SQL."""
     sql = custom.params["custom_sql"]
     first = code(sql)[0].start
     comments = [token for token in tokens(sql) if token.kind == "comment"]
-    if any(token.start > first for token in comments) or any(token.name in QUERY_STARTS for token in code(sql)[1:]):
+    if any(token.start > first for token in comments):
         return None
     if any(len(token.name.encode()) > MAX_NAME_BYTES or token.name != token.name.strip() for token in code(sql)):
         return None
     description = "\n".join(filter(None, (custom.description, *map(comment_text, comments))))
-    return _Select(replace(custom, description=description), sql, schemas).typed()
+    node = replace(custom, description=description)
+    if any(token.name in QUERY_STARTS for token in code(sql)[1:]):
+        return _union(node, tree(sql), inputs)
+    return _Select(node, sql, schemas).typed()
+
+
+def _union(node: Node, items: list[Item], inputs: Sequence[Columns | None]) -> Typed | None:
+    """Whole inputs, stacked. A Union goes by name and SQL by position, which is one thing where the columns are."""
+    branches = split(items, "union")
+    keeps = all(word(branch, 0) == "all" for branch in branches[1:])
+    read = []
+    for branch in [branches[0], *(branch[keeps:] for branch in branches[1:])]:
+        words, table = [word(branch, at) for at in range(len(branch) - 1)], _path(branch[-1:])
+        if not table or words not in (["select", "*", "from"], ["table"]):
+            return None
+        read.append(naming.named(table[0], node.sources))
+    if len(read) < 2 or tuple(read) != node.sources or any(columns != inputs[0] for columns in inputs):
+        return None
+    return Typed(replace(node, type="union", params={} if keeps else {"duplicates": "drop"}), needs_columns=True)
 
 
 class _Named(NamedTuple):
@@ -72,7 +93,7 @@ def _named(items: list[Item]) -> _Named | None:
 
 
 class _Select:
-    """`SELECT … FROM … [WHERE …]` with no subquery."""
+    """`SELECT … FROM … [WHERE … | GROUP BY …]` with no subquery."""
 
     def __init__(self, node: Node, sql: str, schemas: Schemas) -> None:
         self.node, self.sql, self.schemas = node, sql, schemas
@@ -83,9 +104,13 @@ class _Select:
     def typed(self) -> Typed | None:
         items = tree(self.sql)
         words = [word(items, at) for at in range(len(items))]
-        if words[0] != "select" or words.count("from") != 1 or {"distinct", "all"} & {*words[1:2]}:
+        if words[0] != "select" or words.count("from") != 1 or words[1] == "all":
             return None
         at = words.index("from")
+        if len(self.node.sources) == 1 and (found := self._summarising(items[1:at])):
+            return found
+        if words[1] == "distinct":
+            return None
         end = words.index("where") if "where" in words else len(items)
         if _OTHER_CLAUSES & {*words[1:]} or end <= at or end == len(items) - 1:
             return None
@@ -97,7 +122,7 @@ class _Select:
         if not self.node.sources:
             return self._table(columns, named, where)
         if _path(columns[0]) not in (["*"], [named.known_as, "*"]):
-            return None
+            return None if where else self._select(columns, named)
         if len(columns) > 1:
             return None if where else self._arithmetic(columns[1:])
         return self._as("filter", dynamic_conditions=list(self._conditions(where))) if where else None
@@ -151,6 +176,33 @@ class _Select:
             return None
         condition = self._text(where) if where else None
         return self._as(node.type, **node.params, columns=None if names == ["*"] else names, filter_condition=condition)
+
+    def _select(self, columns: list[list[Item]], source: _Named) -> Typed | None:
+        picks = [(_path(sql) or [], alias) for sql, alias in map(_aliased, columns)]
+        if not all(path and path[:-1] in ([], [source.known_as]) and path[-1] != "*" for path, _ in picks):
+            return None
+        names = {path[-1]: alias or path[-1] for path, alias in picks}
+        if len({alias.lower() for alias in names.values()}) < len(picks):
+            return None
+        renames = [{"column": name, "alias": alias} for name, alias in names.items() if alias != name]
+        return self._as("select", columns=list(names), renames=renames)
+
+    def _summarising(self, selected: list[Item]) -> Typed | None:
+        """A guess from the select list alone, which the SQL that it gives must bear out."""
+        if [word(selected, at) for at in range(len(selected))] == ["distinct", "*"]:
+            return self._as("deduplicate")._replace(needs_same_sql=True)
+        groups, rows = [], []
+        for sql, alias in map(_aliased, split(selected, ",")):
+            match sql:
+                case [Token(name=name)] if name:
+                    groups.append(name)
+                case [Token(name=method), Group(items=[*distinct, Token(name=name)])] if alias:
+                    method += "_distinct" if distinct else ""
+                    rows.append({**({"column": name} if name else {}), "method": method, "alias": alias})
+                case _:
+                    return None
+        guess = self._as("aggregate", group_by=groups, aggregations=rows, needs_columns=True)
+        return guess._replace(needs_same_sql=True) if rows else None
 
     def _arithmetic(self, columns: list[list[Item]]) -> Typed | None:
         named = [_aliased(column) for column in columns]

@@ -89,10 +89,39 @@ def test_each_cte_has_its_edges_and_can_be_previewed(shop):
         "j": ("sql", ["big", "p"], {"join_type": "LEFT", "join_condition": "p.id = big.person", "select_columns": ["big.id", "p.name AS who"]}),
         "f": ("filter", ["j"], {"dynamic_conditions": ["j.id > 0", "who IS NOT NULL"]}),
         "a": ("arithmetic", ["f"], {"expressions": [{"expression": "id * 2", "expression_alias": "twice"}]}),
-        "result": ("custom", ["a"], {"custom_sql": "SELECT who FROM a"}),
+        "result": ("select", ["a"], {"columns": ["who"]}),
     }  # fmt: skip
     assert flow["big"].label == "Big"
     assert set(rows(flow["j"])) == {(1, "Bo"), (5, None)}
+
+
+@pytest.mark.parametrize(
+    ("body", "connected", "blind"),
+    [
+        ("SELECT o.amount AS id, id AS amount FROM o", "select", "select"),
+        ("SELECT id, id AS again FROM o", "custom", "custom"),
+        ("SELECT DISTINCT * FROM o", "deduplicate", "deduplicate"),
+        ("SELECT DISTINCT * FROM o ORDER BY id DESC", "custom", "custom"),
+        ("SELECT count(*) AS n, sum(amount) AS total, count(DISTINCT person) AS who FROM o", "aggregate", "custom"),
+        ("SELECT person, max(amount) AS top FROM o GROUP BY person ORDER BY person", "aggregate", "custom"),
+        ("SELECT person, max(amount) AS top FROM o GROUP BY person ORDER BY person DESC", "custom", "custom"),
+        ("SELECT count(*) AS n FROM o WHERE id > 2", "custom", "custom"),
+        ("SELECT max(note) AS last FROM o", "custom", "custom"),
+        ("SELECT * FROM ab UNION ALL TABLE same", "union", "custom"),
+        ("TABLE ab UNION TABLE same", "union", "custom"),
+        ("TABLE ab UNION ALL TABLE ba", "custom", "custom"),
+        ("TABLE ab UNION ALL TABLE ab", "custom", "custom"),
+        ("TABLE ab UNION TABLE same UNION ALL TABLE third", "custom", "custom"),
+        ("TABLE ab UNION ALL TABLE same UNION TABLE third", "custom", "custom"),
+        ("SELECT *, 1 AS id FROM o", "custom", "custom"),
+    ],
+)
+def test_a_cte_is_typed_only_where_that_is_the_same(url, shop, body, connected, blind):
+    sql = f"""WITH o AS (TABLE orders), ab AS (SELECT 1 AS a, 2 AS b), same AS (TABLE ab), third AS (TABLE ab),
+        ba AS (SELECT 3 AS b, 4 AS a), it AS ({body}) TABLE it"""
+    assert cf.Flow.from_sql(sql)["it"].type == blind
+    flow = cf.Flow.from_sql(sql, shop)
+    assert (flow["it"].type, result(flow)) == (connected, direct(url, sql))
 
 
 def test_the_two_schemas_give_their_own_node_types(db):
@@ -170,6 +199,11 @@ def test_duckdbs_own_dialect(duck_shop):
         flow = cf.Flow.from_sql("WITH orders AS (SELECT 1) SELECT count(*) FROM (FROM orders)", dialect="duckdb")
     flow.db = duck_shop
     assert rows(flow) == [(1,)]
+    with pytest.warns(cf.FlowWarning, match="its ANTI JOIN"):
+        sql = "WITH p AS (TABLE people), o AS (SELECT person FROM orders) SELECT * FROM p ANTI JOIN o ON id = person"
+        flow = cf.Flow.from_sql(sql, dialect="duckdb")
+    flow.db = duck_shop
+    assert rows(flow) == [(4, "Di", 2)]
 
 
 @pytest.mark.parametrize(
