@@ -90,7 +90,7 @@ class _Writer:
     def _chains(self) -> list[list[Node]]:
         """Runs of nodes of which each is the only reader of the one before. The order is kept: the CTEs follow it."""
         chains: list[list[Node]] = []
-        last = None
+        last = ""
         for node in map(self.document.node, self._order()):
             follows = node.sources[:1] == (last,) and self.readers[node.sources[0]] == 1
             if not follows or node.id in self.tangled or last == self.document.result_id:

@@ -117,7 +117,7 @@ class _Cutter:
         at, last = 1 + recursive, start(items[0])
         while True:
             if not (found := self._cte(items, at)):
-                raise self._malformed(ctes)
+                raise self._malformed(ctes, items[at:])
             cte, after = found
             self._hand_out(last, start(items[at]), ctes[-1] if ctes else None, cte)
             ctes.append(cte)
@@ -128,14 +128,15 @@ class _Cutter:
         if after == len(items) or not (
             isinstance(items[after], Group) or word(items, after) in self.dialect.query_starts
         ):
-            raise self._malformed(ctes)
+            raise self._malformed(ctes, items[after:])
         main = Part(None, dedented(self._with_margin(start(items[after]), end)))
         self._hand_out(last, start(items[after]), ctes[-1], main)
         main.comments += self._said(end, len(self.sql))
         return Parts(ctes, main, self._said(0, start(items[0])), recursive)
 
-    def _malformed(self, ctes: list[Part]) -> FlowError:
+    def _malformed(self, ctes: list[Part], rest: list[Item]) -> FlowError:
         place = f"the CTE {ctes[-1].name.text}" if ctes and ctes[-1].name else "WITH"
+        place += f', at "{self.sql[start(rest[0]) :][:40].splitlines()[0]}"' if rest else ""
         return FlowError(f"the query cannot be read after {place}. Write WITH a AS (…), b AS (…) SELECT ….")
 
     def _cte(self, items: list[Item], first: int) -> tuple[Part, int] | None:

@@ -1,6 +1,7 @@
 """One SELECT to a document that gives its columns, rows and order, with a node for each CTE."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -34,21 +35,41 @@ _READS_UNSEEN = {"pivot", "unpivot", "summarize", "describe", "query", "query_ta
 def read(text: str, analyse: Analyse, schemas: Schemas, dialect: str | None = None) -> Reading:
     """With a database behind `analyse`, the graph is checked against the query as a whole."""
     text = text.removeprefix("\ufeff")
+    hints = _unseen_letters(text)
+    try:
+        document, warnings = _read(text, analyse, schemas, dialect)
+    except FlowError as error:
+        if not hints or type(error) is not FlowError:  # cancelled
+            raise
+        raise FlowError(f"{error}\n{hints[0]}") from None
+    return Reading(document, (*hints, *warnings), False, False)
+
+
+def _unseen_letters(text: str) -> list[str]:
+    """Web pages and chats put these in place of spaces."""
+    for token in code(text):
+        if token.kind == "word" and (found := re.search(r"[^\S ]|[\u200b\ufeff]", token.text)):
+            line, name = text.count("\n", 0, token.start) + 1, unicodedata.name(found[0], "space").lower()
+            what = f"Line {line} has a {name} (U+{ord(found[0]):04X})"
+            return [f"{what}, which SQL reads as a letter of a name. Replace each with a plain space."]
+    return []
+
+
+def _read(text: str, analyse: Analyse, schemas: Schemas, dialect: str | None) -> tuple[Document, list[str]]:
     blank = _settings(text, dialect)
     written_in = DIALECTS[blank.dialect]
     query = sql_parts.whole(text, written_in)
     single = graph(Parts([], query), written_in, blank)
     if not (obstacle := _unseen_names(query.body, written_in)):
         if (parts := sql_parts.cut(query.body, written_in)) is None:
-            return Reading(_typed(analyse(single), analyse, schemas), (), False, False)
+            return _typed(analyse(single), analyse, schemas), []
         heading = [line for line in parts.heading if not _is_setting(line)]
         split = analyse(graph(parts, written_in, replace(blank, description="\n".join(heading))))
         whole = analyse(single).nodes[single.result()]
         if not (obstacle := _obstacle(split, whole)):
-            document = _named_as(whole, split, _typed(split, analyse, schemas))
-            return Reading(document, (), False, False)
+            return _named_as(whole, split, _typed(split, analyse, schemas)), []
     has_ctes = any(token.name == "with" for token in code(query.body))
-    return Reading(single, (f"the query was kept as one node, as {obstacle}",) if has_ctes else (), False, False)
+    return single, [f"the query was kept as one node, as {obstacle}"] if has_ctes else []
 
 
 def _dialect_line(dialect: Dialect) -> str:

@@ -1,6 +1,7 @@
 """A query read as a flow gives what PostgreSQL gives for the query itself."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -8,6 +9,9 @@ import psycopg
 import pytest
 
 import cteflow_nb as cf
+from cteflow_nb.compiler import copies
+from cteflow_nb.engines.jobs import interruptibly
+from cteflow_nb.flow.converting import read_sql
 from tests.support.postgres import execute
 from tests.support.rows import refusal, rows
 
@@ -199,8 +203,8 @@ def test_duckdbs_own_dialect(duck_shop):
         flow = cf.Flow.from_sql("WITH orders AS (SELECT 1) SELECT count(*) FROM (FROM orders)", dialect="duckdb")
     flow.db = duck_shop
     assert rows(flow) == [(1,)]
+    sql = "WITH p AS (TABLE people), o AS (SELECT person FROM orders) SELECT * FROM p ANTI JOIN o ON id = person"
     with pytest.warns(cf.FlowWarning, match="its ANTI JOIN"):
-        sql = "WITH p AS (TABLE people), o AS (SELECT person FROM orders) SELECT * FROM p ANTI JOIN o ON id = person"
         flow = cf.Flow.from_sql(sql, dialect="duckdb")
     flow.db = duck_shop
     assert rows(flow) == [(4, "Di", 2)]
@@ -223,6 +227,8 @@ def test_duckdbs_own_dialect(duck_shop):
         ("WITH a AS (SELECT 1)", "after the CTE a"),
         ("WITH a AS (SELECT 1), SELECT * FROM a", "after the CTE a"),
         ("WITH a AS (SELECT 1) b AS (SELECT 2) TABLE b", "after the CTE a"),
+        ("WITH a AS (SELECT 1) SELCT 2", 'after the CTE a, at "SELCT 2"'),
+        ("WITH a AS (SELECT 1)\nSELECT\xa0* FROM a", "Line 2 has a no-break space (U+00A0)"),
         ("WITH a (SELECT 1) TABLE a", "after WITH"),
         ("WITH a AS () TABLE a", "the CTE a: there is no SQL here"),
         (b"SELECT 1", "must be text"),
@@ -230,6 +236,23 @@ def test_duckdbs_own_dialect(duck_shop):
 )  # fmt: skip
 def test_what_is_not_one_select_is_refused(sql, words):
     assert words in str(refusal(cf.Flow.from_sql, sql))
+
+
+def test_a_no_break_space_is_named_where_sql_takes_it_for_a_letter(shop):
+    with pytest.warns(cf.FlowWarning, match="Line 1 has a no-break space"):
+        flow = cf.Flow.from_sql("SELECT 1 AS a\xa0b", shop)
+    assert result(flow) == (["a\xa0b"], [(1,)])
+    assert rows(cf.Flow.from_sql("SELECT '\xa0' AS \"\xa0x\" -- \xa0", shop)) == [("\xa0",)]
+
+
+def test_a_query_pasted_twice_into_a_flow_reads_its_own_nodes(shop):
+    flow = cf.Flow(db=shop)
+    flow.custom("SELECT 0 AS id", id="orders")
+    for least, expected in ((20, 2), (10, 3)):
+        sql = f"WITH big AS (SELECT * FROM orders WHERE amount > {least}) SELECT count(big.id) FROM big"
+        piece = interruptibly(partial(read_sql, sql, shop)).document
+        flow._state.edit(lambda document, piece=piece: copies.paste(document, piece)[0])
+        assert rows(flow) == [(expected,)]
 
 
 def test_a_wrong_connection_or_dialect_is_named():

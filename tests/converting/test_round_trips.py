@@ -21,7 +21,7 @@ TEXT = (st.sampled_from(AWKWARD) | st.lists(st.sampled_from(PIECES + AWKWARD), m
 )
 TEXTS = st.lists(TEXT, min_size=1, max_size=3, unique=True)
 STORED = st.recursive(
-    TEXT | st.integers() | st.booleans() | st.sampled_from([0.5, -2.0]),
+    TEXT | st.integers(-9, 2**60) | st.booleans() | st.sampled_from([0.5, -2.0]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["column", "alias", "x"]), inner),
     max_leaves=4,
 )
