@@ -45,12 +45,14 @@ class Commands:
 
         return self._edit(on_pinned, title=title, merge=merge)
 
-    def _paste(self, reading: Reading, at: tuple[float, float], title: str) -> Json:
-        """Add what was read to the flow, and return its new ids."""
+    def _paste(self, reading: Reading, at: tuple[float, float], title: str, zone: str | None) -> Json:
+        """Add what was read to the flow, and return its new ids. `zone` is the one that it was written for."""
         document, pasted = copies.paste(
             layout.pinned(self._state.document), reading.document, Position(*map(round, at))
         )
         self._edit(lambda _: document, title=title)
         self._state.notices += reading.warnings
+        if pasted.nodes and zone not in (None, document.timezone):
+            self._state.notices.append(f"the pasted steps ran in the time zone {zone}, and now in {document.timezone}.")
         self._state.notify()
         return pasted._asdict()

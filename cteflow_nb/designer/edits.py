@@ -120,11 +120,7 @@ class Edits(Commands):
 
     def do_paste(self, at: tuple[float, float], content: bytes = b"") -> Json:
         reading = yaml_read.read(files.decoded(content))
-        zone, now = reading.document.timezone, self._state.document.timezone
-        if reading.document.nodes and zone != now:
-            moved = f"the pasted steps ran in the time zone {zone}, and now in {now}."
-            reading = replace(reading, warnings=(*reading.warnings, moved))
-        return self._paste(reading, at, "Paste")
+        return self._paste(reading, at, "Paste", reading.document.timezone)
 
     def do_duplicate(self, ids: Ids) -> Json:
         document, pasted = copies.duplicate(layout.pinned(self._state.document), picked(ids))

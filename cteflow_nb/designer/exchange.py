@@ -43,7 +43,8 @@ class Exchange(Commands):
         reading = converting.read_sql(files.decoded(content), self._state.db, job, self._state.document.dialect)
         with self._state.lock:
             job.check()
-            return self._paste(reading, at, "Paste a query")
+            zone = reading.document.timezone  # a query that names none is read as in UTC
+            return self._paste(reading, at, "Paste a query", None if zone == "UTC" else zone)
 
     def do_register(self, job: Job, path: str, options: Mapping[str, str]) -> str:
         """Make a file a table, of DuckDB in memory if there is no connection. Returns the table's name."""
