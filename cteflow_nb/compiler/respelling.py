@@ -14,18 +14,8 @@ from cteflow_nb.sql.carrying import Renames, aliased, carried
 from cteflow_nb.sql.lexer import code
 from cteflow_nb.sql.names import matches, quote
 from cteflow_nb.sql.parsing import Unreadable
-from cteflow_nb.steps.base.fields import (
-    ColumnName,
-    Expression,
-    Field,
-    Many,
-    NewName,
-    Query,
-    Rows,
-    SelectItem,
-    Text,
-    as_text,
-)
+from cteflow_nb.steps.base.fields import ColumnName, Expression, Field, NewName, Query, SelectItem, Text, as_text
+from cteflow_nb.steps.base.lists import Many, Rows
 
 Change = Callable[[Text, str], str]  # a field, and its text or else its default
 

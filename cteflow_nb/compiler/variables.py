@@ -14,7 +14,8 @@ from cteflow_nb.sql.lexer import code
 from cteflow_nb.sql.names import matches, quote
 from cteflow_nb.sql.values import Value
 from cteflow_nb.steps.base import Fault, Given, Place
-from cteflow_nb.steps.base.fields import Choice, Expression, Field, Many, Rows, SelectItem
+from cteflow_nb.steps.base.fields import Choice, Expression, Field, SelectItem
+from cteflow_nb.steps.base.lists import Many, Rows
 from cteflow_nb.steps.base.variables import Variable
 
 Change = Callable[[str, Field[Any]], str]

@@ -11,7 +11,8 @@ from cteflow_nb.graph.document import MAX_NODES, Document, Node, Position
 from cteflow_nb.sql import times
 from cteflow_nb.sql.dialects import DIALECTS
 from cteflow_nb.steps import STEPS
-from cteflow_nb.steps.base.fields import Rows, as_text
+from cteflow_nb.steps.base.fields import as_text
+from cteflow_nb.steps.base.lists import Rows
 from cteflow_nb.steps.join import Join
 
 OWN_KEY, OWN_VERSION = "x-cteflow", 1

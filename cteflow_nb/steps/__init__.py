@@ -9,7 +9,8 @@ import pkgutil
 from cteflow_nb.sql.names import literal, quote
 from cteflow_nb.steps.base import STEPS as STEPS
 from cteflow_nb.steps.base import Build, Step, step
-from cteflow_nb.steps.base.fields import Choice, ColumnName, ColumnNames, Expression, NewName, Number, Text
+from cteflow_nb.steps.base.fields import Choice, ColumnName, Expression, NewName, Number, Text
+from cteflow_nb.steps.base.lists import ColumnNames
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")

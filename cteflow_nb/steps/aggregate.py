@@ -2,7 +2,8 @@ from collections.abc import Sequence
 
 from cteflow_nb.steps.base import Build, Item, Params, Place, Select, Step, Upstream, listed, select, step
 from cteflow_nb.steps.base.columns import named
-from cteflow_nb.steps.base.fields import ColumnName, ColumnNames
+from cteflow_nb.steps.base.fields import ColumnName
+from cteflow_nb.steps.base.lists import ColumnNames
 from cteflow_nb.steps.base.measures import Aggregations, Measuring, aggregation_rows, described
 from cteflow_nb.steps.base.ordering import grouped
 

@@ -3,7 +3,8 @@ from collections.abc import Mapping
 from cteflow_nb.sql.lexer import code
 from cteflow_nb.sql.names import matches
 from cteflow_nb.steps.base import Build, Item, Params, Select, Step, Upstream, select, step
-from cteflow_nb.steps.base.fields import ColumnName, Expression, NewName, Row, Rows
+from cteflow_nb.steps.base.fields import ColumnName, Expression, NewName
+from cteflow_nb.steps.base.lists import Row, Rows
 
 ICON = "M4 7h7M7.5 3.5v7M14 7h7M5 15l5 5M10 15l-5 5M14 15.5h7M14 19.5h7"
 

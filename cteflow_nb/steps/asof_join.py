@@ -8,7 +8,8 @@ from cteflow_nb.sql.dialects import Dialect
 from cteflow_nb.sql.names import distinct, quote, shortened
 from cteflow_nb.steps.base import Build, Item, Params, Select, Step, Upstream, select, staged, step
 from cteflow_nb.steps.base.columns import beside, clash, every, key_pairs, named, spare
-from cteflow_nb.steps.base.fields import Choice, ColumnName, ColumnNames, Interval, Rows, TimeColumn
+from cteflow_nb.steps.base.fields import Choice, ColumnName, Interval, TimeColumn
+from cteflow_nb.steps.base.lists import ColumnNames, Rows
 from cteflow_nb.steps.base.ordering import Key, order, order_by, settled
 
 ICON = "M3 6h18M3 18h18M16 3.5v5M7 15.5v5M14 10l-5 4M9 11v3h3"

@@ -1,5 +1,6 @@
 from cteflow_nb.steps.base import Build, Params, Select, Step, select, step
-from cteflow_nb.steps.base.fields import ColumnName, ColumnNames, TableName
+from cteflow_nb.steps.base.fields import ColumnName, TableName
+from cteflow_nb.steps.base.lists import ColumnNames
 
 
 @step("business", title="Business", inputs=0, order=2, colour="#1f9464", icon="M3 8h18v12H3zM9 8V4h6v4M3 13h18")

@@ -8,7 +8,8 @@ from cteflow_nb.sql.lexer import indent
 from cteflow_nb.sql.names import literal, quote
 from cteflow_nb.steps.base import Build, Given, Input, Item, Params, Place, Select, Step, Upstream, listed, select, step
 from cteflow_nb.steps.base.columns import named, spare
-from cteflow_nb.steps.base.fields import Choice, ColumnName, ColumnNames, Conditions, Rows, Text
+from cteflow_nb.steps.base.fields import Choice, ColumnName, Text
+from cteflow_nb.steps.base.lists import ColumnNames, Conditions, Rows
 
 ICON = "M12 3l8 3v6c0 4.5-3.5 7.5-8 9c-4.5-1.5-8-4.5-8-9V6zM8.5 12l2.5 2.5 4.5-5"
 

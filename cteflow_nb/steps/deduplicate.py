@@ -1,6 +1,7 @@
 from cteflow_nb.steps.base import Build, Params, Select, Step, Upstream, listed, select, step
 from cteflow_nb.steps.base.columns import named
-from cteflow_nb.steps.base.fields import Choice, ColumnNames
+from cteflow_nb.steps.base.fields import Choice
+from cteflow_nb.steps.base.lists import ColumnNames
 from cteflow_nb.steps.base.ordering import Key, order, order_by, settled
 
 ICON = "M9 9h12v12H9zM5 15H3V3h12v2M12 15h6"

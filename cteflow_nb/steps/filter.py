@@ -3,7 +3,8 @@ from datetime import date
 from cteflow_nb.sql import times
 from cteflow_nb.sql.names import quote
 from cteflow_nb.steps.base import Build, Input, Params, Select, Step, Upstream, select, step
-from cteflow_nb.steps.base.fields import Conditions, Moment, TimeColumn
+from cteflow_nb.steps.base.fields import Moment, TimeColumn
+from cteflow_nb.steps.base.lists import Conditions
 
 
 @step("filter", title="Filter", inputs=1, order=5, colour="#c77700", icon="M3 4h18l-7 9v7l-4-2v-5z")

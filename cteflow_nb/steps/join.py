@@ -8,7 +8,8 @@ from cteflow_nb.sql.lexer import tokens
 from cteflow_nb.sql.names import RESERVED, distinct, matches, quote
 from cteflow_nb.steps.base import Build, Given, Input, Item, Params, Place, Select, Step, Upstream, select, step
 from cteflow_nb.steps.base.columns import key_pairs
-from cteflow_nb.steps.base.fields import Choice, Expression, Many, SelectItem
+from cteflow_nb.steps.base.fields import Choice, Expression, SelectItem
+from cteflow_nb.steps.base.lists import Many
 
 TYPES = ("INNER", "LEFT", "RIGHT", "FULL")
 SPELLINGS = {f"{name.lower()}{rest}": name for name in TYPES for rest in ("join", "outer", "outerjoin")}

@@ -1,5 +1,6 @@
 from cteflow_nb.steps.base import Build, Params, Place, Select, Step, Upstream, select, step
-from cteflow_nb.steps.base.fields import Choice, ColumnNames, Expression, NewName, TimeColumn
+from cteflow_nb.steps.base.fields import Choice, Expression, NewName, TimeColumn
+from cteflow_nb.steps.base.lists import ColumnNames
 
 
 @step("output", title="Output", inputs=1, order=90, colour="#6b8e14", icon="M12 3v12M7 10l5 5 5-5M4 16v4h16v-4")

@@ -7,7 +7,8 @@ from cteflow_nb.sql.conditions import NUMBER
 from cteflow_nb.sql.names import distinct, literal, quote, shortened
 from cteflow_nb.steps.base import Build, Fault, Given, Item, Params, Place, Select, Step, Upstream, select, step
 from cteflow_nb.steps.base.columns import named
-from cteflow_nb.steps.base.fields import Choice, ColumnName, ColumnNames, Many, Text
+from cteflow_nb.steps.base.fields import Choice, ColumnName, Text
+from cteflow_nb.steps.base.lists import ColumnNames, Many
 from cteflow_nb.steps.base.measures import METHODS, SPELLINGS, Measuring
 from cteflow_nb.steps.base.ordering import grouped
 

@@ -5,8 +5,9 @@ from typing import Any
 from cteflow_nb.sql import buckets, spans, times
 from cteflow_nb.steps.base import Build, Item, Params, Place, Select, Step, Upstream, select, step
 from cteflow_nb.steps.base.columns import named
-from cteflow_nb.steps.base.fields import Choice, ColumnNames, Interval, TimeColumn, Zone
+from cteflow_nb.steps.base.fields import Choice, Interval, TimeColumn, Zone
 from cteflow_nb.steps.base.gaps import FILLS, Series
+from cteflow_nb.steps.base.lists import ColumnNames
 from cteflow_nb.steps.base.measures import Aggregations, Measuring, aggregation_rows, described
 
 NAVIXY_INTERVALS = ("1min", "5min", "15min", "1hour", "1day")

@@ -2,7 +2,8 @@ from collections.abc import Mapping
 
 from cteflow_nb.steps.base import Build, Item, Params, Place, Select, Step, Upstream, listed, select, step
 from cteflow_nb.steps.base.columns import claim, every, named
-from cteflow_nb.steps.base.fields import ColumnName, ColumnNames, NewName, Rows
+from cteflow_nb.steps.base.fields import ColumnName, NewName
+from cteflow_nb.steps.base.lists import ColumnNames, Rows
 
 ICON = "M3 4h5v16H3zM16 4h5v16h-5zM12 4v2M12 11v2M12 18v2"
 

@@ -1,5 +1,6 @@
 from cteflow_nb.steps.base import Build, Params, Select, Step, select, step
-from cteflow_nb.steps.base.fields import ColumnNames, SchemaName, TableName
+from cteflow_nb.steps.base.fields import SchemaName, TableName
+from cteflow_nb.steps.base.lists import ColumnNames
 
 
 @step("table", title="Table", inputs=0, order=3, colour="#12909e", icon="M3 4h18v16H3zM3 10h18M3 15h18M10 4v16")

@@ -1,7 +1,8 @@
 from cteflow_nb.sql.dialects import minutes
 from cteflow_nb.sql.names import quote
 from cteflow_nb.steps.base import Build, Params, Select, Step, select, step
-from cteflow_nb.steps.base.fields import ColumnNames, Expression, Minutes, TableName, TimeColumn
+from cteflow_nb.steps.base.fields import Expression, Minutes, TableName, TimeColumn
+from cteflow_nb.steps.base.lists import ColumnNames
 
 
 @step("telematics", title="Telematics", inputs=0, order=1, colour="#2f7de1", icon="M2 12h4l3-8 6 16 3-8h4")

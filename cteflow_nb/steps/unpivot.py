@@ -2,7 +2,8 @@ from cteflow_nb.sql.lexer import indent
 from cteflow_nb.sql.names import literal, quote
 from cteflow_nb.steps.base import Build, Item, Params, Place, Select, Step, Upstream, listed, select, step
 from cteflow_nb.steps.base.columns import beside, claim, clash, every, named, spare
-from cteflow_nb.steps.base.fields import Choice, ColumnNames, NewName
+from cteflow_nb.steps.base.fields import Choice, NewName
+from cteflow_nb.steps.base.lists import ColumnNames
 
 ICON = "M3 3h18v5H3zM3 12h5v9H3zM18 12v2a4 4 0 0 1-4 4h-2M14 15.5l-2.5 2.5 2.5 2.5"
 

@@ -7,7 +7,8 @@ from cteflow_nb.sql.columns import MOMENTS, Column
 from cteflow_nb.sql.names import quote, shortened
 from cteflow_nb.steps.base import Build, Given, Item, Params, Select, Step, Upstream, select, step
 from cteflow_nb.steps.base.columns import claim, named
-from cteflow_nb.steps.base.fields import Choice, ColumnName, ColumnNames, Count, Interval, NewName, Row, Rows
+from cteflow_nb.steps.base.fields import Choice, ColumnName, Count, Interval, NewName
+from cteflow_nb.steps.base.lists import ColumnNames, Row, Rows
 from cteflow_nb.steps.base.measures import SPELLINGS, Measuring
 from cteflow_nb.steps.base.ordering import Key, SortKeys, described, key_rows, order, settled, sort_keys
 

@@ -8,7 +8,8 @@ from cteflow_nb.sql.columns import NUMBERS, Column, Kind
 from cteflow_nb.sql.names import quote, shortened
 from cteflow_nb.steps.base.build import Build, Input
 from cteflow_nb.steps.base.columns import claim
-from cteflow_nb.steps.base.fields import Choice, ColumnName, NewName, Row, Rows
+from cteflow_nb.steps.base.fields import Choice, ColumnName, NewName
+from cteflow_nb.steps.base.lists import Row, Rows
 from cteflow_nb.steps.base.ordering import Key, order, settled
 from cteflow_nb.steps.base.places import Given
 from cteflow_nb.steps.base.select import Item

@@ -8,7 +8,8 @@ from cteflow_nb.sql.columns import Column, Kind
 from cteflow_nb.sql.dialects import Dialect
 from cteflow_nb.sql.names import quote
 from cteflow_nb.steps.base.build import Build, Input
-from cteflow_nb.steps.base.fields import Choice, ColumnName, Row, Rows
+from cteflow_nb.steps.base.fields import Choice, ColumnName
+from cteflow_nb.steps.base.lists import Row, Rows
 
 UNSORTABLE = (Kind.JSON, Kind.ARRAY, Kind.OTHER)
 

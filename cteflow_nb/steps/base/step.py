@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Protocol, TypeVar
 from cteflow_nb.errors import FlowError
 from cteflow_nb.steps.base import own
 from cteflow_nb.steps.base.build import Build
-from cteflow_nb.steps.base.fields import Field, Row, misspelled
+from cteflow_nb.steps.base.fields import Field
+from cteflow_nb.steps.base.lists import Row, misspelled
 from cteflow_nb.steps.base.places import Fault, Place
 from cteflow_nb.steps.base.select import Select
 
