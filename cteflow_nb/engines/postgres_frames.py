@@ -35,6 +35,8 @@ _TYPES = {
     "blob": "bytea",
 }
 _NESTED = ("list", "array", "struct", "map")
+# A string, or a float that JSON has no number for. DuckDB writes that bare, and PostgreSQL as a string.
+_NEEDS_QUOTES = r'"((?:[^"\\]|\\.)*)"|(NaN|-?Infinity)'
 _EXPLAIN = re.compile(r"\s*EXPLAIN\b\s*(\([\w\s,]*\))?", re.IGNORECASE)
 
 
@@ -100,7 +102,7 @@ def _written(kind: Any, value: str) -> tuple[str, str]:
         items = f"list_transform({value}, lambda item: coalesce({quoted}, 'NULL'))"
         return f"{item[0]}[]", f"'{{' || array_to_string({items}, ',') || '}}'"
     if kind.id in _NESTED or str(kind) == "JSON":
-        return "jsonb", f"CAST(to_json({value}) AS VARCHAR)"
+        return "jsonb", rf"""regexp_replace(CAST(to_json({value}) AS VARCHAR), '{_NEEDS_QUOTES}', '"\1\2"', 'g')"""
     if kind.id == "blob":
         return "bytea", rf"'\x' || hex({value})"
     spelled = str(kind).replace("DECIMAL", "numeric") if kind.id == "decimal" else _TYPES.get(str(kind).lower(), "text")

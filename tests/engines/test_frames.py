@@ -175,3 +175,25 @@ def test_wrong_arguments_are_named(db, tmp_path):
     assert "CSV files only" in str(refusal(db.register, "t", pd.DataFrame({"n": [1]}), delim=";"))
     assert "named by text" in str(refusal(db.columns, 5))
     assert "named by text" in str(refusal(db.columns, "t", 5))
+
+
+def test_binned_and_sparse_columns_are_their_values(db):
+    db.register("t", pd.DataFrame({"bin": pd.cut([50, 51, 0], [0, 50, 90]), "flag": pd.arrays.SparseArray([0, 1, 0])}))
+    assert rows(cf.Flow(db=db).table("t")) == [("(0, 50]", 0), ("(50, 90]", 1), (None, 0)]
+
+
+def test_a_struct_may_hold_floats_that_json_lacks(postgres_url):
+    text = 'NaN \\" -Infinity \\'
+    with cf.connect(postgres_url) as db:
+        db.register("t", pa.table({"s": [{"text": text, "NaN": math.nan, "low": -math.inf}]}))
+        parts = cf.Flow(db=db).custom("SELECT s->>'text' AS a, s->>'NaN' AS b, s->>'low' AS c FROM t")
+        assert rows(parts) == [(text, "NaN", "-Infinity")]
+
+
+def test_unnamed_levels_of_an_index_are_kept(db):
+    db.register("t", pd.DataFrame({"a": [5], "b": [6]}, index=[2024]).stack().to_frame("v"))
+    assert cf.Flow(db=db).table("t").to_pandas().to_dict("list") == {
+        "level_0": [2024, 2024],
+        "level_1": ["a", "b"],
+        "v": [5, 6],
+    }

@@ -42,16 +42,21 @@ def as_arrow(frame: object, check_rows: Callable[[int], None]) -> pa.Table:
 def _from_pandas(frame: pd.DataFrame) -> pa.Table:
     """A copy, with any index that is more than row numbers as columns."""
     index = frame.index
-    labelled = index.names == [None] and not pd.api.types.is_integer_dtype(index) and len(index) > 0
-    named = [level for level in index.names if level is not None and level not in frame.columns]
-    frame = frame.reset_index() if labelled else frame.reset_index(named) if named else frame
+    labelled = not pd.api.types.is_integer_dtype(index) and len(index) > 0
+    levels = [at for at, name in enumerate(index.names) if (labelled if name is None else name not in frame.columns)]
+    frame = frame.reset_index(levels) if levels else frame
     names = ["_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name in frame.columns]
     return pa.Table.from_arrays([_array(name, frame.iloc[:, at].copy()) for at, name in enumerate(names)], names)
 
 
 def _array(name: str, values: "pd.Series[Any]") -> Any:
     if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.categories.dtype.kind == "O":
-        values = values.astype(values.dtype.categories.dtype)
+        kind = values.dtype.categories.dtype
+        values = values.astype(object if isinstance(kind, pd.IntervalDtype) else kind)
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = pd.Series(values.to_numpy())
+    if pd.api.types.infer_dtype(values.dropna()) == "interval":  # its two ends would not say which is included
+        values = values.astype(object).map(str, na_action="ignore")
     if isinstance(values.dtype, pd.PeriodDtype):  # Arrow holds its ordinal, such as 648 for 2024-01
         values = values.dt.start_time
     if values.dtype == object:
