@@ -82,7 +82,9 @@ def counted(document: Document, join: Node, sides: tuple[Columns, Columns], kept
         added = f"row_number() OVER () AS {quote(NUMBER.format(side))}, {'count(*)' if groups else 1} AS "
         listed = ", ".join(quote(column.name) for column in (keys if groups else dict.fromkeys([*keys, *columns])))
         sql = f"SELECT {listed}, {added}{quote(ROWS.format(side))} FROM {cte}"
-        params = {"custom_sql": f"{sql} GROUP BY {listed}" if groups else sql}
+        # With no declared scale, 1.0 equals 1.00, yet a condition can tell them apart.
+        forms = "".join(f", CAST({quote(key.name)} AS text)" for key in keys if key.type == "numeric")
+        params = {"custom_sql": f"{sql} GROUP BY {listed}{forms}" if groups else sql}
         node = Node(edits.free_id(edits.taken_ids(document), f"keys_of_side_{side}", numbered=False), "custom")
         document = rewire.insert(edits.put(document, replace(node, params=params)), node.id, source, join.id)
     return edits.set_params(document, join.id, {"join_type": ("LEFT", "RIGHT")[kept], "select_columns": None})
@@ -97,4 +99,5 @@ def summary(query: str, columns: Columns, side: int, keys: Sequence[str]) -> str
 
 
 def _can_group(column: Column) -> bool:
-    return column.kind not in (Kind.JSON, Kind.OTHER, Kind.ARRAY)
+    """A day and 24 hours would form one group, though they lead to different times."""
+    return column.kind not in (Kind.JSON, Kind.OTHER, Kind.ARRAY, Kind.INTERVAL)

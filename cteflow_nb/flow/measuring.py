@@ -13,7 +13,7 @@ from cteflow_nb.flow import execution
 from cteflow_nb.graph.document import Document
 from cteflow_nb.sql import summaries
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Column, Columns, Kind
-from cteflow_nb.sql.names import matches, quote
+from cteflow_nb.sql.names import matches
 from cteflow_nb.views.chart import COLOURS, Chart, Point
 from cteflow_nb.views.joins import JoinReport, JoinSide
 from cteflow_nb.views.profile import ColumnProfile, Profile
@@ -50,7 +50,7 @@ class Measuring:
         """The distinct values of a column, as text."""
 
         def about(query: str, columns: Columns) -> str:
-            return summaries.values(query, quote(_column(columns, name, "the column").name), most + 1)
+            return summaries.values(query, _column(columns, name, "the column"), most + 1)
 
         found = [str(value) for value, *_ in self._ask(node_id, about)]
         if len(found) > most:
@@ -84,7 +84,7 @@ class Measuring:
     def join(self, node_id: str) -> JoinReport:
         node = variables.filled(self.document.node(node_id), self.document)[0]
         if not matching.is_join(node) or node_id in self.document.disabled:
-            raise FlowError(f"{node} joins nothing. Ask for the report of a Join that is enabled.")
+            raise FlowError(f"{node} has no report. Ask for that of a Join that is enabled.")
         self.columns(node_id)
         sides = self.columns(node.sources[0]), self.columns(node.sources[1])
         (left, pairs), (right, _) = (self._side(node_id, sides, side) for side in (0, 1))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Column, Columns, Kind
+from cteflow_nb.sql.names import quote
 
 BINS = 12
 COMMONEST = 5
@@ -38,9 +39,13 @@ def count(query: str, _: Columns) -> str:
     return f"SELECT count(*) FROM (\n{query}\n) AS every_row"
 
 
-def values(query: str, column: str, most: int) -> str:
-    distinct = f"SELECT DISTINCT {column} AS v FROM (\n{query}\n) AS every_row WHERE {column} IS NOT NULL"
-    return f"SELECT v FROM ({distinct}) AS a ORDER BY v LIMIT {most}"
+def values(query: str, column: Column, most: int) -> str:
+    """They name a pivot's columns, so their spelling and order are the same on every engine."""
+    name = quote(column.name)
+    distinct = f"SELECT DISTINCT {name} AS v FROM (\n{query}\n) AS every_row WHERE {name} IS NOT NULL"
+    shown = f"regexp_replace({_text('v')}, '[.]0$', '')" if column.kind is Kind.FLOAT else "v"
+    order = 'v COLLATE "C"' if column.kind is Kind.TEXT else "v"
+    return f"SELECT {shown} FROM ({distinct}) AS a ORDER BY {order} LIMIT {most}"
 
 
 def profile(query: str, columns: Columns) -> str:

@@ -52,5 +52,21 @@ def test_keys_are_suggested_by_name_and_type(flow):
     trips = flow.custom("SELECT 1 AS id, 'a' AS name, 2 AS \"VehicleID\", 1.5::float8 AS speed, 3 AS code", id="trips")
     vehicles = flow.custom("SELECT 1 AS id, 'a' AS name, 1.5::float8 AS speed, 'x' AS code", id="vehicles")
     assert trips.suggest_keys(vehicles) == [("VehicleID", "id"), ("id", "id"), ("name", "name")]
-    with pytest.raises(cf.FlowError, match="joins nothing"):
+    with pytest.raises(cf.FlowError, match="has no report"):
         trips.join_report()
+
+
+def test_keys_that_are_equal_but_match_differently_are_counted_apart(postgres):
+    flow = cf.Flow(db=postgres, timezone="Europe/Berlin")
+    left = flow.custom("SELECT * FROM (VALUES (1.0, INTERVAL '1 day'), (1.00, INTERVAL '24 hours')) AS v (n, wait)")
+    right = flow.custom("SELECT '1.0' AS code, TIMESTAMPTZ '2024-03-30 12:00' AS since")
+    for condition in ("n::text = code", "since + wait = TIMESTAMPTZ '2024-03-31 12:00'"):
+        report = left.join(right, on=condition).join_report()
+        assert (report.matches, report.left.unmatched) == (1, 1)
+
+
+@pytest.mark.parametrize("key", ["1.50", "CAST(1.5 AS numeric)", "3.0 / 2", "INTERVAL '1 day'"])
+def test_decimals_and_intervals_can_be_keys(flow, key):
+    left = flow.custom(f"SELECT {key} AS k FROM (VALUES (1), (2)) AS v (n)")
+    report = left.join(left.filter("true"), on="k").join_report()
+    assert (report.rows, report.left.repeated) == (4, 2)
