@@ -4,6 +4,7 @@ import datetime as dt
 import inspect
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -48,9 +49,9 @@ def parameters(
 
 def plain(value: Any) -> Any:
     """A copy of an argument that YAML can hold."""
-    if value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, str | dt.date | dt.tzinfo | np.datetime64):
+    if value is None or isinstance(value, bool | np.bool_):
+        return None if value is None else bool(value)
+    if isinstance(value, str | Decimal | dt.date | dt.tzinfo | np.datetime64):
         return check_characters(str(value))
     if isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64):  # whose number has a unit
         return int(value) if isinstance(value, numbers.Integral) else float(value)

@@ -114,7 +114,8 @@ class DuckDB(Dialect):
         return f"unnest(generate_series({first}, {last}, {step}))"
 
     def between(self, earlier: str, later: str) -> str:
-        return f"epoch_us({later}) - epoch_us({earlier})"  # its own difference counts days on the wall clock
+        # Its own difference counts days on the wall clock, and epoch_us takes no instant in nanoseconds.
+        return " - ".join(f"epoch_us({moment} AT TIME ZONE 'UTC')" for moment in (later, earlier))
 
     def first(self, value: Column, order: str, where: str) -> str:
         return f"first({quote(value.name)} ORDER BY {order}) FILTER (WHERE {where})"

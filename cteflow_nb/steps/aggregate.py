@@ -5,7 +5,7 @@ from cteflow_nb.steps.base.columns import named
 from cteflow_nb.steps.base.fields import ColumnName
 from cteflow_nb.steps.base.lists import ColumnNames
 from cteflow_nb.steps.base.measures import Aggregations, Measuring, aggregation_rows, described
-from cteflow_nb.steps.base.ordering import grouped
+from cteflow_nb.steps.base.ordering import grouped, one_key
 
 
 @step(
@@ -21,8 +21,10 @@ class Aggregate(Step):
     order_by = ColumnName("Order by", hint="For first and last")
 
     @staticmethod
-    def arguments(source: Upstream, /, *groups: str, **methods: str | Sequence[str]) -> Params:
-        return {"group_by": listed(groups), "aggregations": aggregation_rows(methods)}
+    def arguments(
+        source: Upstream, /, *groups: str, order_by: str | Sequence[str] | None = None, **methods: str | Sequence[str]
+    ) -> Params:
+        return {"group_by": listed(groups), "aggregations": aggregation_rows(methods), "order_by": one_key(order_by)}
 
     def select(self, build: Build) -> Select:
         (source,) = build.inputs

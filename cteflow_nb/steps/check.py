@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from cteflow_nb.errors import FlowError
@@ -42,7 +43,8 @@ class Check(Step):
         for column, ends in (between or {}).items():
             if not isinstance(ends, list | tuple) or len(ends) != 2:
                 raise FlowError(f'check(): between gives each column its two ends, as in {{"{column}": (0, None)}}.')
-            bounds = {key: end for key, end in zip(("min", "max"), ends, strict=True) if end is not None}
+            sides = zip(("min", "max"), ends, (-math.inf, math.inf), strict=True)
+            bounds = {key: end for key, end, endless in sides if end is not None and str(end) != str(endless)}
             ranges.append({"column": column, **bounds})
         return {"conditions": listed(conditions), "ranges": ranges or None}
 

@@ -10,7 +10,7 @@ from cteflow_nb.steps.base.columns import named
 from cteflow_nb.steps.base.fields import Choice, ColumnName, Text
 from cteflow_nb.steps.base.lists import ColumnNames, Many
 from cteflow_nb.steps.base.measures import METHODS, SPELLINGS, Measuring
-from cteflow_nb.steps.base.ordering import grouped
+from cteflow_nb.steps.base.ordering import grouped, one_key
 
 MOST_FOUND = 200
 MOST_VALUES = 1_500  # PostgreSQL gives 1,664 columns at most
@@ -64,11 +64,13 @@ class Pivot(Step):
         aggregation: str | None = None,
         *,
         values: Sequence[object] | None = None,
+        order_by: str | Sequence[str] | None = None,
     ) -> Params:
         if values is None and not (values := source._values_of(column, MOST_FOUND)):
             raise FlowError(f"pivot(): {column} has no values to make columns of. List them with values=[…].")
         aggregation = aggregation or (None if value_column else "count")
-        return {"column": column, "values": values, "value_column": value_column, "aggregation": aggregation}
+        cells = {"value_column": value_column, "aggregation": aggregation, "order_by": one_key(order_by)}
+        return {"column": column, "values": values, **cells}
 
     def select(self, build: Build) -> Select:
         (source,) = build.inputs

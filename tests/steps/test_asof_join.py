@@ -48,3 +48,14 @@ def test_no_plan_can_compare_every_pair_of_rows(postgres, postgres_url):
     plan = "\n".join(line for (line,) in execute(postgres_url, f"EXPLAIN {sql}"))
     assert "WindowAgg" in plan
     assert not any(word in plan for word in ("Join", "Nested Loop", "SubPlan"))
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_the_nearest_row_is_found_in_frames_of_any_resolution(unit, zone):
+    times = pd.to_datetime(["2024-01-01 10:00", "2024-01-01 10:06", "2024-01-01 10:10"]).as_unit(unit).tz_localize(zone)
+    with cf.connect() as db:
+        db.register("t", pd.DataFrame({"at": times, "n": [1, 2, 3]}))
+        table = cf.Flow(db=db, dialect="duckdb").table("t")
+        joined = table.filter("n = 2").asof_join(table.filter("n <> 2"), on="at", direction="nearest")
+        assert rows(joined.select("n", "n_2")) == [(2, 3)]

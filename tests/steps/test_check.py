@@ -1,3 +1,6 @@
+import math
+from decimal import Decimal
+
 import pandas as pd
 
 import cteflow_nb as cf
@@ -52,3 +55,8 @@ def test_only_a_check_has_failures(flow):
     source = flow.custom("SELECT CAST(v AS real) AS v FROM (VALUES (0.1), (0.5)) AS t (v)")
     assert rows(source.check(between={"v": (0.1, 0.1)}).failures()) == [(0.5, "v is above 0.1")]
     assert "checks nothing" in str(refusal(source.sort("v").failures))
+
+
+def test_a_range_may_end_in_a_decimal_or_at_infinity(flow):
+    source = flow.custom("SELECT * FROM (VALUES (1.10), (1.09), (900)) AS t (v)")
+    assert rows(source.check(between={"v": (Decimal("1.10"), math.inf)}).failures()) == [(1.09, "v is below 1.10")]

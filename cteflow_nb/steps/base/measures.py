@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from cteflow_nb.sql.columns import NUMBERS, Column, Kind
+from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Column, Kind
 from cteflow_nb.sql.names import quote, shortened
 from cteflow_nb.steps.base.build import Build, Input
 from cteflow_nb.steps.base.columns import claim
@@ -86,6 +86,9 @@ class Measuring:
         if method in _OF_NUMBERS and column.kind is Kind.TEXT:
             advice = f"Convert it in an Arithmetic node first: {quote(column.name)}::numeric."
             build.fault(name.place, f"{column.name} holds text, which has no {method}. {advice}")
+        if method in _OF_NUMBERS and column.kind in MOMENTS:
+            advice = f"Make it a number in an Arithmetic node first: extract(epoch FROM {quote(column.name)})."
+            build.fault(name.place, f"{column.name} holds times, which have no {method}. {advice}")
         if method in ("first", "last") and self.sequence is None:
             build.fault(method.place, f"{method} needs an order. Choose a column for order_by.")
         build.probe(name, f"SELECT {self.sql(method, column)} FROM {self.source.sql}")

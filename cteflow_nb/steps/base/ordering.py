@@ -71,6 +71,15 @@ def sort_keys(build: Build, source: Input, rows: Iterable[Row]) -> list[Key]:
     return keys
 
 
+def one_key(names: str | Sequence[str] | None) -> str | None:
+    """The order_by of first and last, which may come in a list, as that of other steps does."""
+    if not isinstance(names, list | tuple):
+        return None if names is None else str(names)
+    if len(names) > 1:
+        raise FlowError("first and last go by one column. Number the rows in a Window first, and order by that.")
+    return next(iter(names), None)
+
+
 def key_rows(names: Any, descending: bool | Sequence[bool]) -> list[Any] | None:
     """The stored form of a Python call's sort keys."""
     listed = [] if names is None else [names] if isinstance(names, str | Mapping) else list(names)
