@@ -16,6 +16,8 @@ from cteflow_nb.graph import edits
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.steps import STEPS, Step
 from cteflow_nb.steps.base import Params
+from cteflow_nb.steps.base.fields import Field
+from cteflow_nb.steps.base.lists import Many, Rows
 
 COMMON = ("id", "label", "description")
 
@@ -41,10 +43,19 @@ def parameters(
     given = {name: value for name in keywords(step, len(bound))[1] if (value := rest.pop(name, None)) is not None}
     common = {name: given.pop(name) for name in COMMON if name in given}
     params = {name: value for name, value in step.arguments(*bound, *args, **rest).items() if value is not None}
-    for name, value in given.items():  # resample("1hour", speed="max", aggregations=[…]) has both
-        both = isinstance(params.get(name), list | tuple) and isinstance(value, list | tuple)
-        params[name] = [*params[name], *value] if both else value
-    return plain(params), common
+    params = plain(params)
+    for name, value in plain(given).items():
+        params[name] = _together(step.fields[name], params[name], value) if name in params else value
+    return params, common
+
+
+def _together(field: Field[Any], short: Any, named: Any) -> Any:
+    """A parameter that a call gives both in its short form and by its YAML name."""
+    if isinstance(field, Many | Rows):
+        return field.items(short) + field.items(named)
+    if short not in (named, getattr(field, "default", None)):  # a short form may fill in the default unasked
+        raise TypeError(f"{field.name} is given twice, as {short!r} and as {named!r}. Keep one")
+    return named
 
 
 def plain(value: Any) -> Any:

@@ -230,3 +230,23 @@ def test_expressions_that_double_at_each_step_are_fenced(flow):
         node = node.arithmetic(x="x + x")
     assert "MATERIALIZED" in node.sql
     assert values(node) == [2**45]
+
+
+def test_a_list_that_is_given_in_two_ways_holds_both():
+    flow = cf.Flow()
+    t, u = flow.table("t"), flow.table("u")
+    assert t.aggregate("a", group_by="b").params["group_by"] == ["a", "b"]
+    assert t.select("a", columns=pd.Index(["b", "c"])).params["columns"] == ["a", "b", "c"]
+    assert t.filter("a > 0", dynamic_conditions="b IN (1, 2)").params["dynamic_conditions"] == ["a > 0", "b IN (1, 2)"]
+    assert t.join(u, on="k", columns="a", select_columns="b, c").params["select_columns"] == ["a", "b", "c"]
+    both = t.aggregate(a="max", aggregations={"method": "count"})
+    assert both.params["aggregations"] == [{"column": "a", "method": "max"}, {"method": "count"}]
+
+
+def test_one_value_that_is_given_in_two_ways_is_refused():
+    flow = cf.Flow()
+    t, u = flow.table("t"), flow.table("u")
+    assert "join_type is given twice" in str(refusal(lambda: t.join(u, on="k", how="left", join_type="FULL")))
+    assert "given twice" in str(refusal(lambda: t.filter(start="2024-01-01", time_range_start="2023-01-01")))
+    assert len(flow) == 2
+    assert t.join(u, on="k", join_type="FULL").params["join_type"] == "FULL"
