@@ -124,4 +124,5 @@ def _column(among: Iterable[Column], name: str | None, role: str, kinds: frozens
         return fitting[found[0]]
     noun = "column" if kinds is None else "column of times" if kinds == MOMENTS else "column of numbers"
     known = f"{nearest(str(name), fitting)}\nThere are: {listing(fitting)}." if fitting else ""
+    known = known or " Choose a step that has one, or cast a column in an Arithmetic step."
     raise FlowError(f"{role}: there is no {noun}{f' named {name!r}' if name else ''}.{known}")

@@ -40,7 +40,9 @@ def held(variable: Variable) -> object:
 def widget(variable: Variable) -> Any:
     kind, settings = form(variable)
     style = {"description_width": "initial"}
-    return getattr(ipywidgets, kind)(value=held(variable), description=variable.name, style=style, **settings)
+    layout = {"width": f"calc({len(variable.name)}ch + 260px)", "max_width": "100%"}  # or a long name leaves no room
+    look = {"description": variable.name, "style": style, "layout": layout}
+    return getattr(ipywidgets, kind)(value=held(variable), **look, **settings)
 
 
 def message(text: str, tone: str = "error") -> str:

@@ -10,7 +10,7 @@ from cteflow_nb.views.markup import escape
 
 _HUES = {"red": "#e04848", "orange": "#e57f1c", "yellow": "#d9b300", "green": "#2e9e5b", "blue": "#3585ea"}
 _HUES |= {"purple": "#9268e6"}
-_LINE, _LETTER = "#7b8390", 7.4
+_LINE, _LETTER, _LEAST_ZOOM = "#7b8390", 7.4, 0.65
 
 
 def diagram(document: Document) -> str:
@@ -35,7 +35,8 @@ def diagram(document: Document) -> str:
     parts += [_card(node, cards[node.id], node.id in document.disabled) for node in document.nodes.values()]
     size = f'width="{width + 24}" height="{height + 24}" viewBox="{x - 12} {y - 12} {width + 24} {height + 24}"'
     look = 'font-size="12" fill="currentColor" role="img" aria-label="The diagram of the flow"'
-    return f"<svg {size} {look}>{''.join(parts)}</svg>"
+    fit = f'style="max-width:100%;min-width:{width * _LEAST_ZOOM:.0f}px;height:auto"'
+    return f"<svg {size} {fit} {look}>{''.join(parts)}</svg>"
 
 
 def _rect(box: Box, radius: int, ink: str) -> str:

@@ -144,13 +144,13 @@ class Lineage:
         arrows = []
         for spot, feed in self._feeds.items():
             sources = list(dict.fromkeys(keys[source] for source in feed.spots))
-            is_passed_on = feed.is_copy and [source.column for source in feed.spots] == [spot.column]
-            if is_passed_on and spot != (self.node, self.column):
-                keys[spot] = sources[0]
-                continue
             sources += [
                 card(str(origin), origin.column, origin.table.rpartition(".")[2], "table") for origin in feed.origins
             ]
+            names = [source.column for source in feed.spots] + [origin.column for origin in feed.origins]
+            if feed.is_copy and names == [spot.column] and not feed.unknown and spot != (self.node, self.column):
+                keys[spot] = sources[0]
+                continue
             sources += [card((spot.node,), "?", "cannot be followed", "unknown")] if feed.unknown else []
             step, kind = self._document.nodes[spot.node].step, "asked" if spot == (self.node, self.column) else "step"
             target = card(spot, spot.column, spot.node, kind, step.colour if step else "#868e99")

@@ -19,7 +19,7 @@ _STYLE = """
   --jp-mirror-editor-string-color: #ff9b8f; --jp-mirror-editor-comment-color: #8fb8b8; --jp-warn-color0: #ffb74d } }
 body { max-width: 1300px; margin: 24px auto; padding: 0 20px }
 h2 { margin-top: 28px; font-size: 16px }
-figure { margin: 0; overflow: auto; max-height: 80vh; border: 1px solid #8884; border-radius: 8px; padding: 8px }
+figure { margin: 0; overflow: auto; border: 1px solid #8884; border-radius: 8px; padding: 8px }
 svg { display: block }
 table { border-collapse: collapse; font-size: 13px }
 td, th { border-bottom: 1px solid #8884; padding: 3px 10px }
@@ -44,6 +44,7 @@ def rows_table(sample: Sample) -> str:
     head = "".join(f'<th style="text-align:left">{escape(name)}</th>' for name in sample.columns)
     body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in sample.rows)
     count = f"{'All' if sample.whole else 'The first'} {len(sample.rows):,} row{'s' * (len(sample.rows) != 1)}"
+    count = {"All 0 rows": "No rows", "All 1 row": "The one row"}.get(count, count)
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
     return f'<div class="{STILL}" style="overflow-x:auto"><p>{count} of {escape(sample.node)}</p>{table}</div>'
 

@@ -38,4 +38,5 @@ class Profile:
 
 
 def _bars(counts: Sequence[int]) -> str:
-    return "".join(_BARS[count * (len(_BARS) - 1) // max(counts)] if count else " " for count in counts)
+    """An empty step is no space, which a page would close up or trim."""
+    return "".join(_BARS[count * (len(_BARS) - 1) // max(counts)] if count else "_" for count in counts)

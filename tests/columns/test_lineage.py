@@ -87,4 +87,5 @@ def test_the_view_is_a_graph_with_a_fallback_in_which_names_stay_text(flow, monk
     assert "<img" not in text["text/html"]
     assert "&lt;img src=x onerror=f()&gt; of q comes from" in text["text/html"]
     assert "application/vnd.jupyter.widget-view+json" in graph
-    assert (len(lineage.widget.graph.nodes), len(lineage.widget.graph.edges)) == (5, 4)
+    cards = sorted(node.data["label"] for node in lineage.widget.graph.nodes)
+    assert (cards, len(lineage.widget.graph.edges)) == ([f"{name}\nq", "device_id\nreadings", "speed\nreadings"], 2)

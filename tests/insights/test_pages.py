@@ -3,6 +3,7 @@
 from html.parser import HTMLParser
 
 import nbformat
+import pytest
 from nbconvert import HTMLExporter
 from nbconvert.preprocessors import ExecutePreprocessor
 
@@ -57,3 +58,11 @@ def test_nbconvert_shows_a_designers_steps_sql_and_rows():
     texts = Parsed(HTMLExporter(exclude_input=True).from_notebook_node(notebook)[0]).texts
     assert {"custom_1", "4242"} <= set(texts)
     assert any("a_custom_1 AS (" in text for text in texts)
+
+
+@pytest.mark.parametrize(
+    ("last", "words"), [(0, "No rows"), (1, "The one row"), (20, "All 20 rows"), (21, "The first 20 rows")]
+)
+def test_a_page_says_how_many_rows_it_shows(flow, last, words):
+    flow.custom(f"SELECT n FROM generate_series(1, {last}) AS g (n)", id="q")
+    assert f"{words} of q" in Parsed(flow.to_html()).texts

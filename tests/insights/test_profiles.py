@@ -21,9 +21,9 @@ def test_a_profile_counts_each_column(flow):
     assert profile.columns.name == "Of all 5 rows"
     assert profile["nulls"].to_dict() == {"n": 1, "x": 1, "t": 1, "at": 1, "big": 1, "j": 0}
     assert profile["distinct"].to_dict() == {"n": 3, "x": 3, "t": 3, "at": 3, "big": 2, "j": 1}
-    assert profile.loc["n", ["min", "max", "histogram"]].tolist() == ["0", "12", "▄█         ▄"]
-    assert profile.loc["at", ["max", "histogram"]].tolist() == ["2026-01-01 12:00:00+00", "▄█         ▄"]
-    assert profile.loc["x", "histogram"] == "█" + " " * 11
+    assert profile.loc["n", ["min", "max", "histogram"]].tolist() == ["0", "12", "▄█_________▄"]
+    assert profile.loc["at", ["max", "histogram"]].tolist() == ["2026-01-01 12:00:00+00", "▄█_________▄"]
+    assert profile.loc["x", "histogram"] == "█" + "_" * 11
     assert profile.loc["t", "commonest"] == [("b", 2), ("", 1), ("a", 1)]
     assert node.profile(limit=2).columns.name == "Of the first 2 rows"
     assert node.profile(limit=9).columns.name == "Of all 5 rows"
@@ -47,7 +47,7 @@ def test_a_chart_of_many_rows_keeps_their_range(flow):
 
 
 def test_a_chart_names_what_it_lacks(flow):
-    with pytest.raises(cf.FlowError, match="time: there is no column of times"):
+    with pytest.raises(cf.FlowError, match=r"time: there is no column of times\. Choose a step that has one"):
         flow.custom("SELECT 1 AS n").chart()
     with pytest.raises(cf.FlowError, match='Did you mean "speed"'):
         flow.custom(SERIES.format(last=1)).chart(value="sped")

@@ -92,3 +92,8 @@ def test_closing_leaves_no_widget_and_lets_go_of_the_flow(duck):
     del flow
     gc.collect()
     assert state() is None
+
+
+def test_a_long_name_takes_no_room_from_its_slider(flow, controls):
+    flow.variable("n" * 40, 3, min=0, max=50)
+    assert controls.widgets["n" * 40].layout.width == "calc(40ch + 260px)"
