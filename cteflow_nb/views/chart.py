@@ -12,7 +12,8 @@ from cteflow_nb.views.markup import STILL, escape
 COLOURS = ("#2f7de1", "#d9572b", "#1f9464", "#9268e6", "#b58900", "#d1497f", "#12909e", "#7b8390")
 _DASHES = ("none", "6 3", "2 3")
 _SECONDS = (1, 5, 15, 60, 300, 900, 1800, 3600, 10_800, 21_600, 43_200, 86_400, 172_800, 604_800)
-_LEFT, _TOP, _FOOT, _LEGEND = 56, 24, 22, 130
+_TOP, _FOOT, _LEGEND, _DIGIT = 24, 22, 130, 7
+_SIDE = 40  # half of a time's label
 
 
 class Point(NamedTuple):
@@ -44,7 +45,7 @@ class Chart:
     def _svg(self, width: int, height: int) -> str:
         parts = [_label(6, 14, repr(self))]
         if self.lines:
-            parts += self._plot(width - (_LEGEND if self.by else 16), height - _FOOT)
+            parts += self._plot(width - (_LEGEND if self.by else _SIDE), height - _FOOT)
         else:
             parts.append(_label(width / 2, height / 2, "No row has both a time and a value.", "middle"))
         size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
@@ -55,18 +56,20 @@ class Chart:
         points = [point for line in self.lines.values() for point in line]
         start, end = min(point.seconds for point in points), max(point.seconds for point in points)
         values = _value_ticks(min(p.least for p in points), max(p.greatest for p in points), (bottom - _TOP) // 32)
+        labels = {value: f"{value:.12g}" for value in values}
+        left = max(_SIDE, 8 + _DIGIT * max(map(len, labels.values())))
 
         def x(seconds: float) -> float:
-            return round(_LEFT + _share(seconds, start, end) * (right - _LEFT), 1)
+            return round(left + _share(seconds, start, end) * (right - left), 1)
 
         def y(value: float) -> float:
             return round(bottom - _share(value, values[0], values[-1]) * (bottom - _TOP), 1)
 
         parts = []
-        for value in values:
-            parts.append(f'<path d="M{_LEFT} {y(value)}H{right}" stroke="currentColor" opacity=".15"/>')
-            parts.append(_label(_LEFT - 5, y(value) + 4, f"{value:.6g}", "end"))
-        for seconds, words in _time_ticks(start, end, (right - _LEFT) // 90, self.timezone):
+        for value, words in labels.items():
+            parts.append(f'<path d="M{left} {y(value)}H{right}" stroke="currentColor" opacity=".15"/>')
+            parts.append(_label(left - 5, y(value) + 4, words, "end"))
+        for seconds, words in _time_ticks(start, end, (right - left) // 90, self.timezone):
             parts.append(f'<path d="M{x(seconds)} {bottom}v4" stroke="currentColor"/>')
             parts.append(_label(x(seconds), bottom + 15, words, "middle"))
         for at, (group, line) in enumerate(self.lines.items()):
@@ -101,7 +104,7 @@ def _label(x: float, y: float, text: str, anchor: str = "start") -> str:
 def _value_ticks(low: float, high: float, most: int) -> list[float]:
     """Round numbers that enclose the values."""
     rough = (high - low) / max(most, 2)
-    if not 1e-300 < rough < 1e300 or rough < abs(high) * 1e-6:
+    if not 1e-300 < rough < 1e300 or rough < abs(high) * 1e-10:
         return sorted({low, high})
     step = next(step for times in (1, 2, 5, 10) if (step := times * 10.0 ** math.floor(math.log10(rough))) >= rough)
     return [number * step for number in range(math.floor(low / step), math.ceil(high / step) + 1)]

@@ -46,6 +46,13 @@ def test_a_chart_of_many_rows_keeps_their_range(flow):
     assert {"<b>", "29 Mar 00:00", "29 Mar 06:00", "3000"} <= set(texts)
 
 
+def test_a_charts_axis_has_room_for_long_numbers_and_tells_close_ones_apart(flow):
+    chart = flow.custom(SERIES.format(last=1)).arithmetic(speed="speed * 1000 - 234981000").chart()
+    texts = ElementTree.fromstring(chart._repr_html_()).findall(".//{*}text[@text-anchor='end']")
+    assert [text.text for text in texts] == [str(value) for value in range(-234981000, -234979999, 200)]
+    assert all(float(text.get("x")) >= 70 for text in texts)  # ten digits of 11 pixels
+
+
 def test_a_chart_names_what_it_lacks(flow):
     with pytest.raises(cf.FlowError, match=r"time: there is no column of times\. Choose a step that has one"):
         flow.custom("SELECT 1 AS n").chart()
