@@ -66,3 +66,10 @@ def test_nbconvert_shows_a_designers_steps_sql_and_rows():
 def test_a_page_says_how_many_rows_it_shows(flow, last, words):
     flow.custom(f"SELECT n FROM generate_series(1, {last}) AS g (n)", id="q")
     assert f"{words} of q" in Parsed(flow.to_html()).texts
+
+
+def test_a_pages_diagram_shrinks_to_fit_and_is_never_cut_in_height():
+    flow = cf.Flow()
+    flow.table("t")
+    text = flow.to_html()
+    assert ('style="max-width:100%;min-width:' in text, "max-height" in text) == (True, False)
