@@ -1,6 +1,7 @@
 """One SELECT to a document that gives its columns, rows and order, with a node for each CTE."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -27,27 +28,48 @@ from cteflow_nb.sql.scopes import Usage
 Analyse = Callable[[Document], Analysis]
 _ZONE = re.compile(r"Runs in the time zone (\S+)\.")
 _KEYED = re.compile(r"to_json|jsonb?_(agg|build|object|array\b)|hstore", re.IGNORECASE)  # make keys of column names
+_OWN_JOINS = {"semi", "anti", "positional", "asof"}  # PostgreSQL reads each as an alias
 _READS_UNSEEN = {"pivot", "unpivot", "summarize", "describe", "query", "query_table"}
 
 
 def read(text: str, analyse: Analyse, schemas: Schemas, dialect: str | None = None) -> Reading:
     """With a database behind `analyse`, the graph is checked against the query as a whole."""
     text = text.removeprefix("\ufeff")
+    hints = _unseen_letters(text)
+    try:
+        document, warnings = _read(text, analyse, schemas, dialect)
+    except FlowError as error:
+        if not hints or type(error) is not FlowError:  # cancelled
+            raise
+        raise FlowError(f"{error}\n{hints[0]}") from None
+    return Reading(document, (*hints, *warnings), False, False)
+
+
+def _unseen_letters(text: str) -> list[str]:
+    """Web pages and chats put these in place of spaces."""
+    for token in code(text):
+        if token.kind == "word" and (found := re.search(r"[^\S ]|[\u200b\ufeff]", token.text)):
+            line, name = text.count("\n", 0, token.start) + 1, unicodedata.name(found[0], "space").lower()
+            what = f"Line {line} has a {name} (U+{ord(found[0]):04X})"
+            return [f"{what}, which SQL reads as a letter of a name. Replace each with a plain space."]
+    return []
+
+
+def _read(text: str, analyse: Analyse, schemas: Schemas, dialect: str | None) -> tuple[Document, list[str]]:
     blank = _settings(text, dialect)
     written_in = DIALECTS[blank.dialect]
     query = sql_parts.whole(text, written_in)
     single = graph(Parts([], query), written_in, blank)
     if not (obstacle := _unseen_names(query.body, written_in)):
         if (parts := sql_parts.cut(query.body, written_in)) is None:
-            return Reading(_typed(analyse(single), analyse, schemas), (), False, False)
+            return _typed(analyse(single), analyse, schemas), []
         heading = [line for line in parts.heading if not _is_setting(line)]
         split = analyse(graph(parts, written_in, replace(blank, description="\n".join(heading))))
         whole = analyse(single).nodes[single.result()]
         if not (obstacle := _obstacle(split, whole)):
-            document = _named_as(whole, split, _typed(split, analyse, schemas))
-            return Reading(document, (), False, False)
+            return _named_as(whole, split, _typed(split, analyse, schemas)), []
     has_ctes = any(token.name == "with" for token in code(query.body))
-    return Reading(single, (f"the query was kept as one node, as {obstacle}",) if has_ctes else (), False, False)
+    return single, [f"the query was kept as one node, as {obstacle}"] if has_ctes else []
 
 
 def _dialect_line(dialect: Dialect) -> str:
@@ -81,6 +103,8 @@ def _unseen_names(sql: str, dialect: Dialect) -> str:
     ):
         return 'it spells a name with U&"…". Write the name in its own letters.'
     for before, token in pairwise(code(sql)) if dialect is DUCKDB else ():
+        if before.name in _OWN_JOINS and token.name in ("join", "inner", "left", "right", "full", "semi", "anti"):
+            return f"its {before.text.upper()} JOIN is DuckDB's own."
         if (before.text, token.name) == ("(", "from") or (
             token.kind == "word" and token.name in _READS_UNSEEN and before.text.lower() in ("(", ")", "from", "join")
         ):
@@ -163,7 +187,11 @@ def _named_as(whole: Compiled, split: Analysis, document: Document) -> Document:
 def _typed(custom: Analysis, analyse: Analyse, schemas: Schemas) -> Document:
     """The document with each node in the type that is the same as its SQL."""
     document = custom.document
-    found = {node.id: guess for node in document.nodes.values() if (guess := typed(node, schemas))}
+    found = {
+        node.id: guess
+        for node in document.nodes.values()
+        if (guess := typed(node, [custom.nodes[source].columns for source in node.sources], schemas))
+    }
     if not found:
         return document
     tried = analyse(replace(document, nodes={**document.nodes, **{key: guess.node for key, guess in found.items()}}))
@@ -172,7 +200,8 @@ def _typed(custom: Analysis, analyse: Analyse, schemas: Schemas) -> Document:
 
 
 def _agrees(guess: Typed, tried: Compiled, custom: Compiled) -> bool:
-    if tried.problems:
+    ours, theirs = ([token.name or token.text for token in code(node.sql)] for node in (tried, custom))
+    if tried.problems or (guess.needs_same_sql and ours != theirs):
         return False
     if _names(custom) is None:
         return not guess.needs_columns

@@ -2,9 +2,10 @@ from collections.abc import Sequence
 
 from cteflow_nb.steps.base import Build, Item, Params, Place, Select, Step, Upstream, listed, select, step
 from cteflow_nb.steps.base.columns import named
-from cteflow_nb.steps.base.fields import ColumnName, ColumnNames
+from cteflow_nb.steps.base.fields import ColumnName
+from cteflow_nb.steps.base.lists import ColumnNames
 from cteflow_nb.steps.base.measures import Aggregations, Measuring, aggregation_rows, described
-from cteflow_nb.steps.base.ordering import grouped
+from cteflow_nb.steps.base.ordering import grouped, one_key
 
 
 @step(
@@ -20,8 +21,10 @@ class Aggregate(Step):
     order_by = ColumnName("Order by", hint="For first and last")
 
     @staticmethod
-    def arguments(source: Upstream, /, *groups: str, **methods: str | Sequence[str]) -> Params:
-        return {"group_by": listed(groups), "aggregations": aggregation_rows(methods)}
+    def arguments(
+        source: Upstream, /, *groups: str, order_by: str | Sequence[str] | None = None, **methods: str | Sequence[str]
+    ) -> Params:
+        return {"group_by": listed(groups), "aggregations": aggregation_rows(methods), "order_by": one_key(order_by)}
 
     def select(self, build: Build) -> Select:
         (source,) = build.inputs

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from cteflow_nb.errors import FlowError
@@ -8,7 +9,8 @@ from cteflow_nb.sql.lexer import indent
 from cteflow_nb.sql.names import literal, quote
 from cteflow_nb.steps.base import Build, Given, Input, Item, Params, Place, Select, Step, Upstream, listed, select, step
 from cteflow_nb.steps.base.columns import named, spare
-from cteflow_nb.steps.base.fields import Choice, ColumnName, ColumnNames, Conditions, Rows, Text
+from cteflow_nb.steps.base.fields import Choice, ColumnName, Text
+from cteflow_nb.steps.base.lists import ColumnNames, Conditions, Rows
 
 ICON = "M12 3l8 3v6c0 4.5-3.5 7.5-8 9c-4.5-1.5-8-4.5-8-9V6zM8.5 12l2.5 2.5 4.5-5"
 
@@ -41,7 +43,8 @@ class Check(Step):
         for column, ends in (between or {}).items():
             if not isinstance(ends, list | tuple) or len(ends) != 2:
                 raise FlowError(f'check(): between gives each column its two ends, as in {{"{column}": (0, None)}}.')
-            bounds = {key: end for key, end in zip(("min", "max"), ends, strict=True) if end is not None}
+            sides = zip(("min", "max"), ends, (-math.inf, math.inf), strict=True)
+            bounds = {key: end for key, end, endless in sides if end is not None and str(end) != str(endless)}
             ranges.append({"column": column, **bounds})
         return {"conditions": listed(conditions), "ranges": ranges or None}
 

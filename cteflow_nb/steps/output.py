@@ -7,7 +7,8 @@ from cteflow_nb.sql.columns import MOMENTS, Columns, Kind
 from cteflow_nb.sql.names import matches, quote
 from cteflow_nb.sql.partitions import Partitioning
 from cteflow_nb.steps.base import Build, Params, Place, Select, Step, Upstream, select, step
-from cteflow_nb.steps.base.fields import Choice, ColumnNames, Expression, Interval, NewName, TimeColumn
+from cteflow_nb.steps.base.fields import Choice, Expression, Interval, NewName, TimeColumn
+from cteflow_nb.steps.base.lists import ColumnNames
 
 
 class Lookback(Interval):

@@ -1,6 +1,7 @@
 """A query read as a flow gives what PostgreSQL gives for the query itself."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -8,6 +9,9 @@ import psycopg
 import pytest
 
 import cteflow_nb as cf
+from cteflow_nb.compiler import copies
+from cteflow_nb.engines.jobs import interruptibly
+from cteflow_nb.flow.converting import read_sql
 from tests.support.postgres import execute
 from tests.support.rows import refusal, rows
 
@@ -89,10 +93,39 @@ def test_each_cte_has_its_edges_and_can_be_previewed(shop):
         "j": ("sql", ["big", "p"], {"join_type": "LEFT", "join_condition": "p.id = big.person", "select_columns": ["big.id", "p.name AS who"]}),
         "f": ("filter", ["j"], {"dynamic_conditions": ["j.id > 0", "who IS NOT NULL"]}),
         "a": ("arithmetic", ["f"], {"expressions": [{"expression": "id * 2", "expression_alias": "twice"}]}),
-        "result": ("custom", ["a"], {"custom_sql": "SELECT who FROM a"}),
+        "result": ("select", ["a"], {"columns": ["who"]}),
     }  # fmt: skip
     assert flow["big"].label == "Big"
     assert set(rows(flow["j"])) == {(1, "Bo"), (5, None)}
+
+
+@pytest.mark.parametrize(
+    ("body", "connected", "blind"),
+    [
+        ("SELECT o.amount AS id, id AS amount FROM o", "select", "select"),
+        ("SELECT id, id AS again FROM o", "custom", "custom"),
+        ("SELECT DISTINCT * FROM o", "deduplicate", "deduplicate"),
+        ("SELECT DISTINCT * FROM o ORDER BY id DESC", "custom", "custom"),
+        ("SELECT count(*) AS n, sum(amount) AS total, count(DISTINCT person) AS who FROM o", "aggregate", "custom"),
+        ("SELECT person, max(amount) AS top FROM o GROUP BY person ORDER BY person", "aggregate", "custom"),
+        ("SELECT person, max(amount) AS top FROM o GROUP BY person ORDER BY person DESC", "custom", "custom"),
+        ("SELECT count(*) AS n FROM o WHERE id > 2", "custom", "custom"),
+        ("SELECT max(note) AS last FROM o", "custom", "custom"),
+        ("SELECT * FROM ab UNION ALL TABLE same", "union", "custom"),
+        ("TABLE ab UNION TABLE same", "union", "custom"),
+        ("TABLE ab UNION ALL TABLE ba", "custom", "custom"),
+        ("TABLE ab UNION ALL TABLE ab", "custom", "custom"),
+        ("TABLE ab UNION TABLE same UNION ALL TABLE third", "custom", "custom"),
+        ("TABLE ab UNION ALL TABLE same UNION TABLE third", "custom", "custom"),
+        ("SELECT *, 1 AS id FROM o", "custom", "custom"),
+    ],
+)
+def test_a_cte_is_typed_only_where_that_is_the_same(url, shop, body, connected, blind):
+    sql = f"""WITH o AS (TABLE orders), ab AS (SELECT 1 AS a, 2 AS b), same AS (TABLE ab), third AS (TABLE ab),
+        ba AS (SELECT 3 AS b, 4 AS a), it AS ({body}) TABLE it"""
+    assert cf.Flow.from_sql(sql)["it"].type == blind
+    flow = cf.Flow.from_sql(sql, shop)
+    assert (flow["it"].type, result(flow)) == (connected, direct(url, sql))
 
 
 def test_the_two_schemas_give_their_own_node_types(db):
@@ -170,6 +203,11 @@ def test_duckdbs_own_dialect(duck_shop):
         flow = cf.Flow.from_sql("WITH orders AS (SELECT 1) SELECT count(*) FROM (FROM orders)", dialect="duckdb")
     flow.db = duck_shop
     assert rows(flow) == [(1,)]
+    sql = "WITH p AS (TABLE people), o AS (SELECT person FROM orders) SELECT * FROM p ANTI JOIN o ON id = person"
+    with pytest.warns(cf.FlowWarning, match="its ANTI JOIN"):
+        flow = cf.Flow.from_sql(sql, dialect="duckdb")
+    flow.db = duck_shop
+    assert rows(flow) == [(4, "Di", 2)]
 
 
 @pytest.mark.parametrize(
@@ -189,6 +227,8 @@ def test_duckdbs_own_dialect(duck_shop):
         ("WITH a AS (SELECT 1)", "after the CTE a"),
         ("WITH a AS (SELECT 1), SELECT * FROM a", "after the CTE a"),
         ("WITH a AS (SELECT 1) b AS (SELECT 2) TABLE b", "after the CTE a"),
+        ("WITH a AS (SELECT 1) SELCT 2", 'after the CTE a, at "SELCT 2"'),
+        ("WITH a AS (SELECT 1)\nSELECT\xa0* FROM a", "Line 2 has a no-break space (U+00A0)"),
         ("WITH a (SELECT 1) TABLE a", "after WITH"),
         ("WITH a AS () TABLE a", "the CTE a: there is no SQL here"),
         (b"SELECT 1", "must be text"),
@@ -196,6 +236,23 @@ def test_duckdbs_own_dialect(duck_shop):
 )  # fmt: skip
 def test_what_is_not_one_select_is_refused(sql, words):
     assert words in str(refusal(cf.Flow.from_sql, sql))
+
+
+def test_a_no_break_space_is_named_where_sql_takes_it_for_a_letter(shop):
+    with pytest.warns(cf.FlowWarning, match="Line 1 has a no-break space"):
+        flow = cf.Flow.from_sql("SELECT 1 AS a\xa0b", shop)
+    assert result(flow) == (["a\xa0b"], [(1,)])
+    assert rows(cf.Flow.from_sql("SELECT '\xa0' AS \"\xa0x\" -- \xa0", shop)) == [("\xa0",)]
+
+
+def test_a_query_pasted_twice_into_a_flow_reads_its_own_nodes(shop):
+    flow = cf.Flow(db=shop)
+    flow.custom("SELECT 0 AS id", id="orders")
+    for least, expected in ((20, 2), (10, 3)):
+        sql = f"WITH big AS (SELECT * FROM orders WHERE amount > {least}) SELECT count(big.id) FROM big"
+        piece = interruptibly(partial(read_sql, sql, shop)).document
+        flow._state.edit(lambda document, piece=piece: copies.paste(document, piece)[0])
+        assert rows(flow) == [(expected,)]
 
 
 def test_a_wrong_connection_or_dialect_is_named():

@@ -8,7 +8,8 @@ from cteflow_nb.sql.columns import Column, Kind
 from cteflow_nb.sql.dialects import Dialect
 from cteflow_nb.sql.names import quote
 from cteflow_nb.steps.base.build import Build, Input
-from cteflow_nb.steps.base.fields import Choice, ColumnName, Row, Rows
+from cteflow_nb.steps.base.fields import Choice, ColumnName
+from cteflow_nb.steps.base.lists import Row, Rows
 
 UNSORTABLE = (Kind.JSON, Kind.ARRAY, Kind.OTHER)
 
@@ -68,6 +69,15 @@ def sort_keys(build: Build, source: Input, rows: Iterable[Row]) -> list[Key]:
         if keys[-1].column.kind in UNSORTABLE:
             build.probe(row["column"], f"SELECT 1 FROM {source.sql} ORDER BY {quote(keys[-1].column.name)}")
     return keys
+
+
+def one_key(names: str | Sequence[str] | None) -> str | None:
+    """The order_by of first and last, which may come in a list, as that of other steps does."""
+    if not isinstance(names, list | tuple):
+        return None if names is None else str(names)
+    if len(names) > 1:
+        raise FlowError("first and last go by one column. Number the rows in a Window first, and order by that.")
+    return next(iter(names), None)
 
 
 def key_rows(names: Any, descending: bool | Sequence[bool]) -> list[Any] | None:
