@@ -68,10 +68,9 @@ def problems(document: Document) -> list[Problem]:
 def put(document: Document, cron: object = None, timezone: object = None) -> Document:
     """Set the flow's schedule. What is None stays as it was, or takes its default. A bad one is refused."""
     saved = document.schedule or {}
-    cron = saved.get("cron") if cron is None else cron
-    read = calendar(cron, saved.get("timezone") if timezone is None else timezone)
-    line = " ".join(str(cron or read.line).split())
-    return replace(clear(document), schedule={**saved, "cron": line, "timezone": read.zone.key})
+    given = {key: value for key, value in (("cron", cron), ("timezone", timezone)) if value is not None}
+    read = calendar(*(given.get(key, saved.get(key)) for key in DEFAULTS))
+    return replace(clear(document), schedule={**saved, "cron": read.text, "timezone": read.zone.key})
 
 
 def clear(document: Document) -> Document:

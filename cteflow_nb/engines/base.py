@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
 from cteflow_nb.engines.jobs import Job, interruptibly
 from cteflow_nb.engines.rows import Rows
+from cteflow_nb.engines.schedules import NoScheduler, Reach, Schedule, Work
 from cteflow_nb.errors import FlowError, check_characters, warn
 from cteflow_nb.sql.lexer import tree
 from cteflow_nb.sql.names import MAX_NAME_BYTES, comment, quote, shortened
@@ -149,6 +150,22 @@ class Database(ABC):
                 return {column.name: column.type or "" for column in table.columns or ()}
 
         return interruptibly(described)
+
+    def schedules(self) -> list[Schedule]:
+        """The flows that this role has scheduled in this database; for a superuser, those of every role."""
+        return interruptibly(self._schedules)
+
+    def _schedules(self, job: Job, flow: str | None = None, work: Work | None = None) -> list[Schedule]:
+        return []
+
+    def _schedule(self, job: Job, work: Work, *, replace: bool) -> Schedule:
+        raise NoScheduler(f"{self._title.partition(':')[0]} has no scheduler, so it cannot run a flow by itself.")
+
+    def _unschedule(self, job: Job, flow: str, tables: Sequence[str]) -> bool:
+        return False
+
+    @abstractmethod
+    def _from_a_shell(self) -> Reach: ...
 
     def __enter__(self) -> Self:
         return self

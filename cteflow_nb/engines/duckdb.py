@@ -16,6 +16,7 @@ from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column,
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Rows
+from cteflow_nb.engines.schedules import Reach
 from cteflow_nb.sql.columns import Column, Columns, Kind
 from cteflow_nb.sql.dialects import DUCKDB
 from cteflow_nb.sql.names import literal
@@ -60,12 +61,18 @@ class DuckDB(Database):
             self._search_path = self._connection.execute("SELECT current_setting('search_path')").fetchall()[0][0]
         except duckdb.Error as error:
             raise Unavailable(f"{target} could not be opened: {error}", details=str(error)) from None
+        self._file = Path(path).resolve() if in_file else None
         place = Path(target).name if in_file else "in memory" if self._owns_connection else "your connection"
         super().__init__(f"DuckDB: {title or place}", schemas, timeout)
 
     def close(self) -> None:
         if self._owns_connection:
             self._connection.close()
+
+    def _from_a_shell(self) -> Reach:
+        note = "" if self._file else "Put the path of a DuckDB file that holds the data in place of DATA.duckdb. "
+        note += "No other process may have the DuckDB file open at those times."
+        return Reach(["--db", str(self._file or "DATA.duckdb")], {}, note)
 
     @contextlib.contextmanager
     def _writing(self, timezone: str, job: Job, *, commit: bool = True) -> Iterator[Session]:

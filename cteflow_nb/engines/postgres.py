@@ -3,7 +3,7 @@
 import contextlib
 import weakref
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -16,10 +16,12 @@ from psycopg.adapt import AdaptersMap, Buffer, Loader, Transformer
 from psycopg.types.string import TextLoader
 
 from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
-from cteflow_nb.engines import postgres_frames, postgres_url
+from cteflow_nb.engines import pg_cron, postgres_frames, postgres_url
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
+from cteflow_nb.engines.pg_cron_access import Place
 from cteflow_nb.engines.rows import Decoder, Rows, interval
+from cteflow_nb.engines.schedules import Reach, Schedule, Work
 from cteflow_nb.errors import FlowError
 from cteflow_nb.sql.columns import Column, Columns, Kind
 from cteflow_nb.sql.dialects import POSTGRES
@@ -77,6 +79,26 @@ class Postgres(Database):
 
     def _held(self, table: pa.Table, notes: list[str]) -> postgres_frames.Frame:
         return postgres_frames.encoded(table, notes)
+
+    def _schedules(self, job: Job, flow: str | None = None, work: Work | None = None) -> list[Schedule]:
+        return pg_cron.schedules(self._place(job), flow, work)
+
+    def _schedule(self, job: Job, work: Work, *, replace: bool) -> Schedule:
+        return pg_cron.install(self._place(job), work, replace=replace)
+
+    def _unschedule(self, job: Job, flow: str, tables: Sequence[str]) -> bool:
+        return pg_cron.remove(self._place(job), flow, tables)
+
+    def _place(self, job: Job) -> Place:
+        session = self._begin("UTC", job)
+        try:
+            with session._errors():
+                return Place.of(session.connection, self._engine.url, self.timeout, job)
+        finally:
+            session.end()
+
+    def _from_a_shell(self) -> Reach:
+        return Reach([], postgres_url.environment(self._engine.url), "The password goes in ~/.pgpass.")
 
     def _checkout(self) -> sqlalchemy.PoolProxiedConnection:
         try:

@@ -1,5 +1,6 @@
 """A PostgreSQL URL as people paste it, and errors that do not repeat its password."""
 
+import os
 import re
 from urllib.parse import quote, unquote
 
@@ -41,6 +42,17 @@ def _parsed(text: str) -> sqlalchemy.URL:
     except (sqlalchemy.exc.ArgumentError, ValueError):
         pass
     raise FlowError(f"the URL cannot be read. {_FORM}")
+
+
+def environment(url: sqlalchemy.URL) -> dict[str, str]:
+    """libpq's variables for the same database and role, with no password."""
+    given = {"host": url.host, "port": url.port, "user": url.username, "dbname": url.database, **url.query}
+    names = {"host": "PGHOST", "port": "PGPORT", "user": "PGUSER", "dbname": "PGDATABASE"}
+    names |= {key: f"PG{key.upper()}" for key in ("service", "options", "sslmode", "sslrootcert", "sslcert", "sslkey")}
+    values = {name: given.get(key) or os.environ.get(name) for key, name in names.items()}
+    return {
+        name: ",".join(value) if isinstance(value, tuple) else str(value) for name, value in values.items() if value
+    }
 
 
 def without_secrets(message: str, url: sqlalchemy.URL) -> str:

@@ -14,6 +14,7 @@ from cteflow_nb.flow.converting import Converting
 from cteflow_nb.flow.fetching import Fetching
 from cteflow_nb.flow.handle import Handle
 from cteflow_nb.flow.insights import Insights
+from cteflow_nb.flow.scheduling import Scheduling
 from cteflow_nb.flow.state import State
 from cteflow_nb.flow.variables import Varying
 from cteflow_nb.flow.writing import Writing
@@ -27,7 +28,7 @@ from cteflow_nb.views import outline
 from cteflow_nb.views.query import Query
 
 
-class Flow(Fetching, Converting, Insights, Tracing, Varying, Writing):
+class Flow(Fetching, Converting, Insights, Tracing, Varying, Writing, Scheduling):
     """A graph of SQL steps. Start it with `telematics`, `business`, `table` or `custom`, and go on from the handle.
 
     Queries run in `timezone`. `dialect` is the one in which the flow's SQL is written: "postgres" or "duckdb".

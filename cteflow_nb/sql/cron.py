@@ -95,7 +95,8 @@ class Cron:
     """
 
     def __init__(self, text: str, zone: str = "UTC") -> None:
-        self.line, self.zone = _plain(text), ZoneInfo(zone)
+        self.text, self.zone = " ".join(text.split()), ZoneInfo(zone)
+        self.line = _plain(text)
         try:
             self._read = CronSim(self.line, datetime(2000, 1, 1))
         except CronSimError:
