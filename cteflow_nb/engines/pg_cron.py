@@ -67,6 +67,7 @@ def install(place: Place, work: Work, *, replace: bool) -> Schedule:
         # The job is committed after its functions, and only if they are.
         with place.here() as here:
             _create(place, here, name, work, gated)
+    with place.at_home() as home:
         return _schedules(place, home, name, work)[0]
 
 
@@ -114,7 +115,7 @@ def _create_gate(here: Link, name: str, work: Work, lock: str) -> None:
     )
     # A sequence, since it is not rolled back: a run that fails is not tried again at a tick that is no run.
     here.execute(f"CREATE SEQUENCE IF NOT EXISTS {tick}")
-    here.execute(f"SELECT setval({literal(tick)}, floor(date_part('epoch', now()))::bigint) FROM {tick}")
+    here.execute(f"SELECT setval({literal(tick)}, floor(date_part('epoch', now()))::bigint)")
     here.execute(f"SELECT {runs}(now(), now())")  # the server may not know the zone
     source = f"""DECLARE previous bigint;
 BEGIN

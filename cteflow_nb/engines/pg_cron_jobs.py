@@ -113,7 +113,7 @@ def described(home: Link, entry: Entry, every: Collection[Entry], has_function: 
         last_run=began(last),
         last_seconds=(last.end - last.start).total_seconds() if last and ended and last.start and last.end else None,
         last_success=began(runs.get("succeeded")),
-        last_error=failed.message.removeprefix("ERROR:").strip() if failed else None,
+        last_error=failed.message.removeprefix("ERROR:").partition("\nCONTEXT:")[0].strip() if failed else None,
         last_error_at=began(failed),
         function=f"{quote(entry.schema, entry.name)}()",
         role=entry.role,
