@@ -53,7 +53,7 @@ class Arranging(Commands):
         document = self._state.document
         key = edits.free_id(document.containers, "container", numbered=True)
         container = Container(key, key.replace("container_", "Group "), tuple(document.within(picked(ids))))
-        self._rearrange(lambda old: containers.put(old, container), merge=merge)
+        self._rearrange(lambda old: edits.keeping_disabled(old, containers.put(old, container)), merge=merge)
         return key
 
     def do_ungroup(self, ids: Ids) -> None:
@@ -62,7 +62,7 @@ class Arranging(Commands):
                 document = containers.ungroup(document, key)
             return document
 
-        self._edit(ungroup)
+        self._edit(lambda old: edits.keeping_disabled(old, ungroup(old)))
 
     def do_assign(self, nodes: list[str], container: str | None) -> None:
         self._rearrange(lambda old: containers.assign(old, nodes, container))

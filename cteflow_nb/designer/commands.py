@@ -8,7 +8,7 @@ from cteflow_nb.designer.mirror import Mirror
 from cteflow_nb.flow import Flow
 from cteflow_nb.flow.state import Edit
 from cteflow_nb.formats.yaml_read import Reading
-from cteflow_nb.graph import layout
+from cteflow_nb.graph import edits, layout
 from cteflow_nb.graph.document import Document, Picked, Position
 from cteflow_nb.views.cards import Json
 
@@ -50,7 +50,7 @@ class Commands:
         document, pasted = copies.paste(
             layout.pinned(self._state.document), reading.document, Position(*map(round, at))
         )
-        self._edit(lambda _: document, title=title)
+        self._edit(lambda old: edits.keeping_result(old, document), title=title)
         self._state.notices += reading.warnings
         if pasted.nodes and zone not in (None, document.timezone):
             self._state.notices.append(f"the pasted steps ran in the time zone {zone}, and now in {document.timezone}.")

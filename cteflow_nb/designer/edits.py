@@ -41,7 +41,9 @@ class Edits(Commands):
             new = edits.put(old, node)
             if after and before:
                 return _inserted(new, node.id, after, before)
-            return rewire.connect(new, after or node.id, before or node.id) if after or before else new
+            if after or before:
+                return rewire.connect(new, after or node.id, before or node.id)
+            return new if node.is_output else edits.keeping_result(old, new)
 
         self._rearrange(add)
         return node.id
@@ -124,7 +126,7 @@ class Edits(Commands):
 
     def do_duplicate(self, ids: Ids) -> Json:
         document, pasted = copies.duplicate(layout.pinned(self._state.document), picked(ids))
-        self._edit(lambda _: document, title="Duplicate")
+        self._edit(lambda old: edits.keeping_result(old, document), title="Duplicate")
         return pasted._asdict()
 
     def do_versions(self, node: str) -> list[Json]:

@@ -80,7 +80,7 @@ def run(
             with contextlib.closing(session.fetch(asked)) as batches:
                 value = consume(batches)
         except (Rejected, Unavailable) as error:
-            culprit = _culprit(analysis, session, error) if isinstance(error, Rejected) else None
+            culprit = _culprit(analysis, target, session, error) if isinstance(error, Rejected) else None
             where = str(culprit.node) if culprit else f"Running {node}"
             field, item, part, words = culprit.sql_places[0] if culprit and len(culprit.sql_places) == 1 else _NOWHERE
             where += f", {words}" if words else ""
@@ -130,12 +130,12 @@ def _complaint(error: Rejected) -> str:
     return re.split(r"[:\"'(]", str(error))[0]
 
 
-def _culprit(analysis: Analysis, session: Session, error: Rejected) -> Compiled | None:
+def _culprit(analysis: Analysis, target: str, session: Session, error: Rejected) -> Compiled | None:
     """The first node that fails in the same words when it runs alone. A database does not say which CTE failed."""
     deadline = time.monotonic() + SEARCH_SECONDS
     suspects = [node for node in analysis.nodes.values() if node.sql_places or not node.node.sources]
     for node in suspects:
-        if node is suspects[-1]:
+        if node is suspects[-1] and node.node.id == target:
             return node
         session.timeout = deadline - time.monotonic()
         if session.timeout <= 0:

@@ -79,6 +79,21 @@ def choose_result(document: Document, node_id: str) -> Document:
     return replace(document, result_id=document.node(node_id).id)
 
 
+def keeping_result(before: Document, after: Document) -> Document:
+    """Loose nodes were added, and the last of them would be the result. The one that was goes last instead."""
+    if (kept := before.default_result()) is None or kept == after.default_result():
+        return after
+    others = {node_id: node for node_id, node in after.nodes.items() if node_id != kept}
+    return replace(after, nodes={**others, kept: after.nodes[kept]})
+
+
+def keeping_disabled(before: Document, after: Document) -> Document:
+    """Containers were undone or made, and the nodes that were disabled with one stay so."""
+    for node_id in before.disabled - after.disabled:
+        after = update(after, node_id, disabled=True)
+    return after
+
+
 def taken_ids(document: Document) -> set[str]:
     """The ids of the nodes, and those that some node's SQL still uses for an input that was taken away."""
     return {*document.nodes, *(vacancy.id for node in document.nodes.values() for vacancy in node.vacancies)}

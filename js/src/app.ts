@@ -8,6 +8,7 @@ import { Clipboard } from "./commands/clipboard";
 import { Editing } from "./commands/editing";
 import { listenToKeys } from "./commands/keys";
 import { Menus } from "./commands/menus";
+import { TypeAhead } from "./commands/typeahead";
 import { fill, h } from "./dom";
 import { Inspector } from "./inspector/inspector";
 import type { Popover } from "./overlays/popover";
@@ -44,6 +45,7 @@ export class App {
   readonly help: Popover;
   readonly toast: Toast;
   readonly importing: Importing;
+  readonly typeAhead: TypeAhead;
 
   constructor(
     readonly root: HTMLElement,
@@ -51,6 +53,7 @@ export class App {
     viewport: Viewport | null,
     readonly signal: AbortSignal,
   ) {
+    this.typeAhead = new TypeAhead(root);
     this.canvas = new Canvas(store, viewport, signal);
     this.gestures = new Gestures(this);
     this.moving = new Moving(store, this.canvas, signal);

@@ -116,3 +116,8 @@ export function download(name: string, extension: string, parts: BlobPart[]): vo
 export function uniqueId(): string {
   return `cf${crypto.getRandomValues(new Uint32Array(2)).join("x")}`;
 }
+
+/** A text as a search compares it, so that "dedup" finds "De-duplicate". */
+export function searchable(text: string): string {
+  return text.trim().toLowerCase().replaceAll("-", "");
+}

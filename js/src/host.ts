@@ -30,7 +30,7 @@ export function watchHealth(model: AnyModel, changed: (health: Health) => void, 
   const kernel = kernelOf(model);
   let health: Health = "well";
   const look = () => {
-    const gone = health === "gone" || kernel.isDisposed || /restarting|dead|terminating/.test(kernel.status ?? "");
+    const gone = health === "gone" || kernel.isDisposed || /starting|dead|terminating/.test(kernel.status ?? "");
     const now = gone ? "gone" : kernel.connectionStatus === "connected" ? "well" : "offline";
     if (now === health) return;
     health = now;

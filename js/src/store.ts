@@ -33,6 +33,7 @@ export class Store {
   /** The node being previewed, and the stamp at which each node's preview failed. */
   readonly previews = { running: null as string | null, failed: new Map<string, number>() };
   trace: Sent.Trace | null = null;
+  readonly drafts = new Map<string, Record<string, string>>();
   /** Why the last command was refused. */
   refusal: string | null = null;
   /** The number of commands that the kernel has kept waiting. */

@@ -88,3 +88,26 @@ def test_pasting_into_another_time_zone_is_reported(show):
 def test_what_cannot_be_pasted_is_refused(show, text, words):
     with pytest.raises(Refused, match=words):
         show(cf.Flow()).paste(at=[0, 0], content=text)
+
+
+def test_a_copy_or_a_loose_step_leaves_the_result_and_a_next_step_takes_it(show):
+    page = show(cf.Flow())
+    speeds(page.flow)
+    page.duplicate(ids=ids("fast"))
+    page.paste(at=[0, 400], content=page.copy(ids=ids("src")))
+    page.add(at=[0, 800], table=["public", "trips"])
+    assert (len(page.flow), page.flow.result.id) == (5, "fast")
+    assert cf.Flow.from_yaml(page.flow.to_yaml()).result.id == "fast"
+    assert page.add(at=[0, 0], type="sort", after="fast") == page.flow.result.id
+
+
+def test_steps_stay_disabled_when_their_container_is_undone_or_made_anew(show):
+    page = show(cf.Flow())
+    speeds(page.flow)
+    group = page.group(ids=ids("fast"), merge="g")
+    page.switch(ids=ids(containers=[group]), disabled=True)
+    page.ungroup(ids=ids(containers=[group]))
+    assert [node.disabled for node in page.flow] == [False, True]
+    page.travel(steps=-1)
+    page.group(ids=ids("src", "fast"), merge="h")
+    assert [node.disabled for node in page.flow] == [False, True]

@@ -41,7 +41,7 @@ export class Canvas {
   onPaint: () => void = () => {};
   private readonly underlay = h("canvas", { class: "cf-layer" });
   private readonly overlay = h("canvas", { class: "cf-layer cf-cards" });
-  private readonly cutter = iconButton("Disconnect", ICONS.close, () => this.cut(), "Delete");
+  readonly cutter = iconButton("Disconnect", ICONS.close, () => this.cut(), "Delete");
   private readonly minimap: Minimap;
   /** With null, it shows whenever part of the flow is out of view. */
   private wantsMinimap = recall<boolean | null>("minimap", null);
@@ -136,6 +136,10 @@ export class Canvas {
     const far = (box: Box) => Math.hypot(centre(box).x - middle.x, centre(box).y - middle.y);
     const nearest = grips.some((grip) => overlap(grip, view)) ? undefined : grips.sort((a, b) => far(a) - far(b))[0];
     if (nearest) camera.centreOn(centre(nearest));
+  }
+
+  releaseWires(): void {
+    this.chosen.unselect();
   }
 
   cut(): void {

@@ -1,6 +1,7 @@
 // What the mouse does on the canvas. A press that is not taken here goes on to cytoscape, to select, drag or draw a box.
 
 import type { App } from "../app";
+import { TEXT } from "../commands/keys";
 import { clamp, isDrag, track } from "../dom";
 import type { Key } from "../selection";
 import { inPort, outPort, SMALLEST_ANNOTATION, spanning } from "./geometry";
@@ -13,6 +14,8 @@ export class Gestures {
   /** Where the pointer is, while it is over the canvas. */
   pointer: PointerEvent | undefined;
   private space = false;
+  /** The pointer has moved over the canvas since the last key. */
+  private cameLast = false;
   private cancelled: (() => void) | undefined;
 
   constructor(private readonly app: App) {
@@ -36,6 +39,14 @@ export class Gestures {
     // cytoscape takes the focus from whatever has it.
     for (const name of ["mousedown", "touchend"]) stage.addEventListener(name, () => canvas.focus());
     stage.addEventListener("dblclick", (event) => this.doubleClick(event));
+    // The first click on an edge puts this button under the second.
+    const secondClick = (event: MouseEvent) => {
+      if (event.detail < 2 || !canvas.cutter.contains(event.target as Node)) return;
+      event.stopPropagation();
+      this.doubleClick(event);
+    };
+    element.addEventListener("click", secondClick, true);
+    app.root.addEventListener("keydown", (event) => this.claimSpace(event), true);
     stage.addEventListener("contextmenu", (event) => this.menu(event));
     for (const name of ["keydown", "keyup"] as const) {
       stage.addEventListener(name, (event) => {
@@ -52,6 +63,17 @@ export class Gestures {
     const { cancelled } = this;
     cancelled?.();
     return Boolean(cancelled);
+  }
+
+  /** Space pans once the pointer has come to the canvas, though a button that was clicked still has the focus. */
+  private claimSpace(event: KeyboardEvent): void {
+    const [came, target] = [this.cameLast, event.target as HTMLElement];
+    this.cameLast = false;
+    if (event.key !== " " || !came || target.closest(`${TEXT}, .cf-float, .cf-popover`)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    this.app.canvas.focus();
+    this.holdSpace(true);
   }
 
   private holdSpace(held: boolean): void {
@@ -195,7 +217,7 @@ export class Gestures {
 
   private hover(event: PointerEvent | undefined): void {
     const { canvas, store } = this.app;
-    this.pointer = event;
+    [this.pointer, this.cameLast] = [event, Boolean(event)];
     if (event?.buttons) return;
     const onStage = event && canvas.stage.contains(event.target as Node) ? event : undefined;
     const spot = onStage && this.spotAt(onStage);

@@ -7,12 +7,13 @@ import { DETAIL_ZOOM, font, type Look, NAME_ZOOM, steady } from "./look";
 import type { Pen } from "./pen";
 import type { Item, Wire } from "./scene";
 
-/** A word on the top edge of a card, ending at its right. */
+/** A word on the top edge of a card, ending at its right; on the bottom edge where the card's icon is on the top one. */
 function paintPill(pen: Pen, box: Box, words: string, colour: string, look: Look): void {
   const letters = font(look, steady(10.5, look), { colour, bold: true, align: "end" });
   const [shown, pad] = [cut(words, WIDTH - 20, letters), letters.size * 0.7];
   const [width, right] = [widthOf(shown, letters), box.x + WIDTH - 26];
-  const pill = { ...square({ x: right - width, y: box.y - pad * 0.4 }, pad), w: width + 2 * pad };
+  const y = look.zoom < DETAIL_ZOOM ? box.y + box.h + pad * 0.4 : box.y - pad * 0.4;
+  const pill = { ...square({ x: right - width, y }, pad), w: width + 2 * pad };
   pen.rect(pill, pad, { fill: look.theme.surface, stroke: colour });
   pen.text(shown, { x: right, y: pill.y + pad + 0.5 }, letters);
 }
@@ -33,8 +34,11 @@ export function paintCounts(pen: Pen, items: Item[], wires: Wire[], look: Look):
   for (const { source, from, to, edges } of wires) {
     const size = edges.length === 1 && source.kind === "card" && store.sizeOf(source.card);
     const words = size && shortly(size);
-    if (words && to.x - from.x > 30)
-      pen.text(words, { x: from.x + 6, y: from.y + (to.y < from.y ? 13 : -12) }, letters);
+    if (!words || to.x - from.x <= 30) continue;
+    const at = { x: from.x + 6, y: from.y + (to.y < from.y ? 13 : -12) };
+    if (source.kind === "card" && source.card.container)
+      pen.rect({ x: at.x - 1, y: at.y - 6, w: widthOf(words, letters) + 2, h: 12 }, 3, { fill: theme.canvas });
+    pen.text(words, at, letters);
   }
 }
 

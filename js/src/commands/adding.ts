@@ -14,7 +14,16 @@ export interface Between {
 }
 
 export class Adding {
+  private dropDrag: (() => void) | undefined;
+
   constructor(private readonly app: App) {}
+
+  /** Give up the drag from the palette that is under way. Returns whether there was one. */
+  cancel(): boolean {
+    const { dropDrag } = this;
+    dropDrag?.();
+    return Boolean(dropDrag);
+  }
 
   /** After the selected step if it can read one; or else near the top left of the view. */
   add(what: Addable): Promise<void> {
@@ -46,8 +55,13 @@ export class Adding {
   drag(what: Addable, name: string, row: HTMLElement, press: PointerEvent, clicked: () => void): void {
     const { canvas, root, list } = this.app;
     const ghost = h("div", { class: "cf-item cf-ghost" }, typeIcon(this.typeOf(what)), name);
+    this.dropDrag = () => {
+      this.dropDrag = undefined;
+      ghost.remove();
+      canvas.mark({});
+    };
     const move = (now: PointerEvent) => {
-      if (!ghost.isConnected && !isDrag(press, now)) return;
+      if (!this.dropDrag || (!ghost.isConnected && !isDrag(press, now))) return;
       const [{ left, top }, { card, wire }] = [root.getBoundingClientRect(), this.landing(what, now)];
       Object.assign(ghost.style, { left: `${now.clientX - left}px`, top: `${now.clientY - top}px` });
       if (!ghost.isConnected) root.append(ghost);
@@ -55,13 +69,12 @@ export class Adding {
     };
     track(row, press, move, (end) => {
       const dragged = ghost.isConnected;
-      ghost.remove();
-      canvas.mark({});
-      if (end && !dragged) clicked();
-      if (!end || !dragged || !canvas.camera.holds(end)) return;
+      if (!this.cancel() || !end) return;
+      this.app.focus();
+      if (!dragged) clicked();
+      if (!dragged || !canvas.camera.holds(end)) return;
       const [{ card, wire }, { x, y }] = [this.landing(what, end), canvas.camera.pointOf(end)];
       const [after, before] = wire?.edges[0] ?? [];
-      this.app.focus();
       if (list.isOpen) this.add(what);
       else if (card) this.put(what, this.readsRows(what) ? { after: card.id } : { before: card.id });
       else this.put(what, { after, before }, { x: x - WIDTH / 2, y: y - HEIGHT / 2 });
@@ -150,7 +163,7 @@ export class Adding {
     const [{ view, zoom }, exact] = [canvas.camera, Boolean(corner)];
     const wanted = corner ?? { x: view.x + 24 / zoom, y: view.y + 24 / zoom };
     const { x, y } = canvas.snap ? snapped(wanted) : wanted;
-    const id = await store.command<string>("add", { ...what, ...between, at: [x, y], exact });
-    if (id !== undefined) canvas.show([`n:${id}`]);
+    const added = store.command<string>("add", { ...what, ...between, at: [x, y], exact });
+    await this.app.typeAhead.until(added, (id) => canvas.show([`n:${id}`]));
   }
 }

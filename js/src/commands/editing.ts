@@ -1,7 +1,7 @@
 // Edits of what is selected, which ask a question first or do something after.
 
 import type { App } from "../app";
-import { type Box, centre, HEIGHT, type Point, SMALLEST_ANNOTATION } from "../canvas/geometry";
+import { type Box, centre, HEIGHT, overlap, type Point, SMALLEST_ANNOTATION } from "../canvas/geometry";
 import { uniqueId } from "../dom";
 import { editInPlace } from "../overlays/inline";
 import { pick } from "../overlays/picker";
@@ -35,8 +35,8 @@ export class Editing {
 
   async duplicate(): Promise<void> {
     const { store, canvas } = this.app;
-    const made = await store.command<Ids>("duplicate", { ids: store.ids });
-    if (made) canvas.show(keysOf(made));
+    const copies = store.command<Ids>("duplicate", { ids: store.ids });
+    await this.app.typeAhead.until(copies, (made) => canvas.show(keysOf(made)));
   }
 
   /** With the `merge` of the edit that made the thing, making and naming it are one undo step. */
@@ -64,13 +64,18 @@ export class Editing {
     }
   }
 
-  /** A note at a point of the flow; or else above what is selected, or in the middle of the view. */
+  /** A note at a point of the flow; or else above what is selected, or the middle of the view, where it is clear. */
   addNote(at?: Point): Promise<void> {
     const { canvas, store } = this.app;
     const [beside, middle] = [store.only && canvas.scene.shown(store.only)?.box, centre(canvas.camera.view)];
     const corner = beside
       ? { x: beside.x, y: beside.y - NOTE.h - 16 }
       : { x: middle.x - NOTE.w / 2, y: middle.y - NOTE.h / 2 };
+    const solid = [...canvas.scene.items.values()].filter(
+      (item) => item.kind === "card" || (item.kind === "annotation" && item.annotation.kind === "note"),
+    );
+    for (const { box } of solid.sort((one, other) => other.box.y - one.box.y))
+      if (overlap(box, { ...corner, ...NOTE })) corner.y = box.y - NOTE.h - 16;
     return this.annotate("note", { ...(at ?? corner), ...NOTE });
   }
 
@@ -111,9 +116,9 @@ export class Editing {
 
   private async makeAndName(kind: "a" | "c", command: string, args: object): Promise<void> {
     const [{ store }, merge] = [this.app, uniqueId()];
-    const id = await store.command<string>(command, { ...args, merge });
-    if (id === undefined) return;
-    store.select([`${kind}:${id}`]);
-    await this.rename(`${kind}:${id}`, merge);
+    await this.app.typeAhead.until(store.command<string>(command, { ...args, merge }), (id) => {
+      store.select([`${kind}:${id}`]);
+      this.rename(`${kind}:${id}`, merge);
+    });
   }
 }

@@ -8,7 +8,7 @@ const ARROWS: Record<string, [number, number]> = {
   ArrowUp: [0, -1],
   ArrowDown: [0, 1],
 };
-const TEXT = "input:not([type=checkbox]), textarea, select, .cm-editor";
+export const TEXT = "input:not([type=checkbox]), textarea, select, .cm-editor";
 
 /** Whether keys pressed here are meant for the flow: Delete on a button of a form must not delete its step. */
 export function isOnFlow(target: HTMLElement): boolean {
@@ -27,10 +27,11 @@ function nameOf(event: KeyboardEvent): string {
 /** Escape gives up one thing at a time. Returns whether there was any. */
 function giveUp(app: App, target: HTMLElement): boolean {
   const { gestures, moving, canvas, store } = app;
-  if (gestures.cancel() || moving.cancel()) return true;
+  if (gestures.cancel() || moving.cancel() || app.adding.cancel()) return true;
   if (!isOnFlow(target)) app.focus();
   else if (canvas.tool !== "select") canvas.setTool("select");
   else if (store.trace) store.showTrace(null);
+  else if (canvas.selectedWires.length) canvas.releaseWires();
   else if (store.selection.size) store.select([]);
   else return false;
   return true;

@@ -9,6 +9,8 @@ export interface Option {
 export interface Context {
   root: HTMLElement;
   locked: boolean;
+  /** What a builder holds and has not yet added. It outlasts the form. */
+  draft: Record<string, string>;
   inputs(): Shape[];
   /** The columns of the node's inputs, or of its table; with `side`, of that input alone. */
   columns(side?: number | null): Column[];

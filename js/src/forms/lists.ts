@@ -132,14 +132,14 @@ export function conditions(field: Field, context: Context, change: Change<string
   const list = lines<string>({ noun: "condition", blank: "", isBlank: (value) => !value, draw }, change, true);
 
   const tests = field.tests ?? [];
-  let name = "";
+  const { draft } = context;
   const column = combo({
     label: "Column to test",
     placeholder: "Column",
     options: () => columnOptions(context.columns()),
     commit(picked) {
-      name = picked;
-      add.disabled = !name;
+      draft.column = picked;
+      add.disabled = !picked;
     },
   });
   const test = h(
@@ -148,17 +148,24 @@ export function conditions(field: Field, context: Context, change: Change<string
     ...tests.map(({ name }) => h("option", {}, name)),
   );
   const value = h("input", { class: "cf-input", "aria-label": "Value", placeholder: "Value" });
-  test.onchange = () => {
+  const fitValue = () => {
+    draft.test = test.value;
     value.disabled = !tests[test.selectedIndex]?.takesValue;
     value.placeholder = test.value.endsWith(" in") || test.value === "in" ? "Values, with commas" : "Value";
   };
   const add = button("Add", async () => {
-    const sql = await context.build(field, { column: name, test: test.value, value: value.value });
+    const sql = await context.build(field, { column: draft.column ?? "", test: test.value, value: value.value });
     if (!sql) return;
     list.push(sql);
-    value.value = "";
+    value.value = draft.value = "";
   });
-  add.disabled = true;
+  column.set(draft.column ?? "");
+  [test.value, value.value, add.disabled] = [draft.test ?? test.value, draft.value ?? "", !draft.column];
+  fitValue();
+  test.onchange = fitValue;
+  value.oninput = () => {
+    draft.value = value.value;
+  };
   value.onkeydown = ({ key }) => key !== "Enter" || add.click();
   const builder = h("div", { class: "cf-builder" }, h("small", {}, "Or build one"), column.element, test, value, add);
   list.element.append(builder);

@@ -22,8 +22,11 @@ export function field(name: string, label: string, control = "text", hint = ""):
 export function contextOf({ store, root }: App, node = "", shapes: () => Shape[] = () => []): Context {
   const inputs = () => shapes().slice(1);
   const schemas = () => store.catalog?.schemas ?? [];
+  const draft = store.drafts.get(node) ?? {};
+  store.drafts.set(node, draft);
   return {
     root,
+    draft,
     inputs,
     schemas,
     locked: !store.editable,

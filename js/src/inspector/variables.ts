@@ -7,6 +7,8 @@ import { ICONS } from "../icons";
 import type { Failure, Variable } from "../types";
 
 const TYPES = ["text", "integer", "number", "boolean", "date", "timestamp"];
+/** So that a declaration that is half typed is still there after a look at a step. */
+const EDITORS = new WeakMap<object, [HTMLElement, HTMLElement]>();
 
 function select(label: string, options: string[]): HTMLSelectElement {
   return h(
@@ -17,11 +19,9 @@ function select(label: string, options: string[]): HTMLSelectElement {
 }
 
 export function variables({ store }: App): { element: HTMLElement; update(): void } {
-  const [list, editor, refusal] = [
-    h("div", { class: "cf-stack" }),
-    h("div", { class: "cf-stack" }),
-    h("div", { class: "cf-problems" }),
-  ];
+  const list = h("div", { class: "cf-stack" });
+  const [editor, refusal] = EDITORS.get(store) ?? [h("div", { class: "cf-stack" }), h("div", { class: "cf-problems" })];
+  EDITORS.set(store, [editor, refusal]);
   const boxes = new Map<string, HTMLInputElement | HTMLSelectElement>();
   const shown = new WeakMap<HTMLElement, string>();
   const attempt = (command: string, args: object) =>

@@ -24,6 +24,7 @@ export function editInPlace(
     const close = float(root, input, box, () => resolve(kept && input.value !== before ? input.value : undefined));
     input.select();
     input.onkeydown = (event) => {
+      if (event.key === "s" && (event.ctrlKey || event.metaKey)) return close(); // and the notebook is saved
       const done = event.key === "Tab" || (event.key === "Enter" && (!lines || event.ctrlKey || event.metaKey));
       if (event.isComposing || !(done || event.key === "Escape")) return;
       kept = done;

@@ -1,5 +1,5 @@
 import type { Point } from "../canvas/geometry";
-import { count, fill, h, scrollWithin, typeIcon, uniqueId } from "../dom";
+import { count, fill, h, scrollWithin, searchable, typeIcon, uniqueId } from "../dom";
 import { float } from "./float";
 
 const MOST_SHOWN = 100;
@@ -15,13 +15,13 @@ export interface Choice<T> {
 
 /** Those that hold every word that was typed; first those whose name is it, starts with it or holds it. */
 function matching<T>(choices: Choice<T>[], typed: string): Choice<T>[] {
-  const wanted = typed.trim().toLowerCase();
+  const wanted = searchable(typed);
   const rank = ({ name }: Choice<T>) => {
-    const plain = name.toLowerCase();
+    const plain = searchable(name);
     return [plain === wanted, plain.startsWith(wanted), plain.includes(wanted), true].indexOf(true);
   };
   const holds = ({ name, detail = "", words = "" }: Choice<T>) =>
-    wanted.split(/\s+/).every((word) => `${name} ${detail} ${words}`.toLowerCase().includes(word));
+    wanted.split(/\s+/).every((word) => searchable(`${name} ${detail} ${words}`).includes(word));
   return choices.filter(holds).sort((one, other) => rank(one) - rank(other));
 }
 

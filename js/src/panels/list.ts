@@ -35,6 +35,7 @@ export class StepList {
     const { canvas, store } = this.app;
     this.element.hidden = this.isOpen;
     canvas.element.inert = this.isOpen;
+    canvas.releaseWires();
     if (!this.isOpen) canvas.show([...store.selection]);
     store.changed();
     this.app.focus();

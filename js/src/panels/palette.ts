@@ -1,5 +1,5 @@
 import type { App } from "../app";
-import { fill, h, icon, iconButton, scrollWithin, typeIcon, uniqueId } from "../dom";
+import { fill, h, icon, iconButton, scrollWithin, searchable, typeIcon, uniqueId } from "../dom";
 import { ICONS } from "../icons";
 import { pointer, under } from "../overlays/float";
 import { menu } from "../overlays/menu";
@@ -74,7 +74,7 @@ export class Palette {
   }
 
   private draw(): void {
-    const [wanted, { scrollTop }] = [this.filter.value.trim().toLowerCase(), this.tree];
+    const [wanted, { scrollTop }] = [searchable(this.filter.value), this.tree];
     const section = (name: string, rows: (HTMLElement | false)[]) =>
       rows.length > 0 &&
       h(
@@ -88,7 +88,7 @@ export class Palette {
     this.rows = [];
     this.tree.role = wanted ? "listbox" : "tree";
     if (wanted) {
-      const found = matching(({ name }) => name.toLowerCase().includes(wanted));
+      const found = matching(({ name }) => searchable(name).includes(wanted));
       fill(
         this.tree,
         ...all.map((folder) => section(folder.name, this.some(found(folder), undefined, MOST_ROWS - this.rows.length))),
@@ -227,11 +227,15 @@ export class Palette {
       End: go(rows.at(-1)),
       Enter: use,
       " ": use,
-      Escape: () => this.filter.focus(),
+      Escape: () => this.app.adding.cancel() || this.filter.focus(),
       ContextMenu: () => this.offer(active),
       F10: event.shiftKey && (() => this.offer(active)),
     };
     const act = keys[event.key];
+    if (/^[\p{L}\d]$/u.test(event.key)) {
+      event.stopPropagation();
+      this.filter.focus(); // which then gets the letter
+    }
     if (!act) return;
     event.preventDefault();
     act();

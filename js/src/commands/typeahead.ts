@@ -1,0 +1,46 @@
+// Keys that are typed while the kernel is making something, and are meant for that thing.
+
+export class TypeAhead {
+  private held: KeyboardEvent[] = [];
+  private readonly waits = new Set<unknown>();
+
+  constructor(root: HTMLElement) {
+    const hold = (event: KeyboardEvent) => {
+      if (!event.isTrusted || event.ctrlKey || event.metaKey || !(this.waits.size || this.held.length)) return;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+      this.held.push(event);
+    };
+    root.addEventListener("keydown", hold, true);
+    root.addEventListener("pointerdown", () => this.drop(), true);
+  }
+
+  /** Hold the keys until the thing is made and `then` has shown it. If it is refused, they are dropped. */
+  async until<T>(made: Promise<T | undefined>, then: (thing: T) => unknown): Promise<void> {
+    this.waits.add(made);
+    const thing = await made;
+    this.waits.delete(made);
+    if (thing === undefined) return this.drop();
+    then(thing);
+    while (this.held.length) {
+      await new Promise((resolve) => setTimeout(resolve)); // a key's handler may go on after an await
+      const event = this.waits.size ? undefined : this.held.shift();
+      if (!event) return;
+      replay(event);
+    }
+  }
+
+  private drop(): void {
+    this.held = [];
+    this.waits.clear();
+  }
+}
+
+/** An event that a script makes reaches our handlers, but types nothing by itself. */
+function replay({ key, code, shiftKey, altKey }: KeyboardEvent): void {
+  const again = new KeyboardEvent("keydown", { key, code, shiftKey, altKey, bubbles: true, cancelable: true });
+  if (!document.activeElement?.dispatchEvent(again)) return;
+  if (key === "Backspace") document.execCommand("delete");
+  else if (key === "Enter") document.execCommand("insertLineBreak");
+  else if ([...key].length === 1) document.execCommand("insertText", false, key);
+}
