@@ -106,7 +106,7 @@ class Measuring:
 def _profiled(column: Column, rows: list[tuple[str | None, ...]]) -> ColumnProfile:
     _, total, filled, distinct, least, greatest = next(row for row in rows if _int(row[0]) == summaries.TOTALS)
     bins = {_int(kind): _int(count) for kind, count, *_ in rows if _int(kind) >= 0}
-    histogram = [bins.get(number, 0) for number in range(summaries.BINS)] if bins else []
+    histogram = [bins.get(number, 0) for number in range(max(bins, default=-1) + 1)]
     common = [(str(row[4]), _int(row[1])) for row in rows if _int(row[0]) == summaries.VALUE]
     common.sort(key=lambda pair: (-pair[1], pair[0]))
     counts = _int(total) - _int(filled), _int(distinct)

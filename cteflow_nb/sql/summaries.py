@@ -59,7 +59,10 @@ def profile(query: str, columns: Columns) -> str:
         if column.kind in NUMBERS | MOMENTS:
             every = f"SELECT {_number(column, value)} AS v FROM t"
             finite = f"SELECT v, min(v) OVER () AS low, max(v) OVER () AS high FROM ({every}) AS a WHERE {_finite('v')}"
-            parts.append(f"SELECT {at}, {_bin('v', BINS)}, count(*), 0, 0, NULL, NULL FROM ({finite}) AS b GROUP BY 2")
+            step = _bin("v", BINS)
+            if column.kind is Kind.INTEGER:  # a few whole numbers get a step each, or there would be gaps between them
+                step = f"CASE WHEN high - low < {BINS} THEN CAST(v - low AS integer) ELSE {step} END"
+            parts.append(f"SELECT {at}, {step}, count(*), 0, 0, NULL, NULL FROM ({finite}) AS b GROUP BY 2")
         else:
             counts = f"SELECT {at}, {VALUE}, count(*), 0, 0, {_text(value)}, NULL FROM t WHERE {value} IS NOT NULL"
             parts.append(f"({counts} GROUP BY 6 ORDER BY 3 DESC, 6 LIMIT {COMMONEST})")

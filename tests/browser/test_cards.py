@@ -31,4 +31,4 @@ def test_a_card_shows_its_step_and_previews_its_input_and_output(notebook):
 
     d.stage.press("-")
     d.stage.press("-")
-    eventually(d.words, {"numbers", "few", "Big ones"})
+    eventually(d.words, {"numbers", "12.3K", "few", "Big ones"})

@@ -24,7 +24,7 @@ def test_a_join_suggests_its_key_and_says_that_it_nearly_doubles_the_rows(notebo
     eventually(lambda: {"×2 rows", "23K", "14", "40,320 rows · 11 cols"} <= d.words())  # noqa: RUF001
 
     notebook.python(run="flow['joined'].join_condition += ' AND sensor_name = input_label'")
-    eventually(lambda: {"20,160 rows · 11 cols", "unmatched rows"} <= d.words())
+    eventually(lambda: {"20,160 rows · 11 cols", "unmatched"} <= d.words())
 
 
 def test_a_profile_says_which_rows_it_is_of_and_a_chart_has_a_line_a_group(notebook, fleet_url):

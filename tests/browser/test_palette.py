@@ -13,7 +13,7 @@ def active(d):
 def test_the_tree_is_worked_by_the_keys_of_the_manual(notebook):
     d = notebook.open("import cteflow_nb as cf\nflow = cf.Flow()\ncf.Designer(flow)")
     folders, search = d.palette.get_by_role("tree").get_by_role("treeitem"), d.palette.get_by_role("searchbox")
-    expect(folders).to_have_text(["Sources", "Transform", "Outputs"])
+    expect(folders).to_have_text(["Sources", "Transform", "Rows", "Columns", "Outputs"])
     expect(d.shelf("Sources")).to_have_attribute("aria-expanded", "false")
     search.click()
     for key, lands_on in (

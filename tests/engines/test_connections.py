@@ -172,7 +172,7 @@ def test_a_registered_frame_keeps_its_times():
         (5, pd.DataFrame({"n": [1]})),
         ("t", pd.DataFrame()),
         ("t", pd.DataFrame({"n": [1], "N": [2]})),
-        ("t", pd.DataFrame({"n": pd.arrays.SparseArray([0, 1])})),
+        ("t", pd.DataFrame({"n": [1j, 2j]})),
     ],
 )
 def test_a_frame_that_cannot_be_read_is_refused_and_spoils_nothing(name, frame):

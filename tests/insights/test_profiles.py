@@ -23,7 +23,7 @@ def test_a_profile_counts_each_column(flow):
     assert profile["distinct"].to_dict() == {"n": 3, "x": 3, "t": 3, "at": 3, "big": 2, "j": 1}
     assert profile.loc["n", ["min", "max", "histogram"]].tolist() == ["0", "12", "▄█_________▄"]
     assert profile.loc["at", ["max", "histogram"]].tolist() == ["2026-01-01 12:00:00+00", "▄█_________▄"]
-    assert profile.loc["x", "histogram"] == "█" + "_" * 11
+    assert profile.loc["x", "histogram"] == "█"
     assert profile.loc["t", "commonest"] == [("b", 2), ("", 1), ("a", 1)]
     assert node.profile(limit=2).columns.name == "Of the first 2 rows"
     assert node.profile(limit=9).columns.name == "Of all 5 rows"

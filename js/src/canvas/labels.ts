@@ -1,11 +1,13 @@
 // What is written beside the cards: the rows on each edge, what counting has found, and the path of a column.
 
 import { compact, shortly } from "../facts";
-import { type Box, grown, square, WIDTH } from "./geometry";
+import { type Box, centre, grown, square, WIDTH } from "./geometry";
 import { cut, widthOf } from "./letters";
 import { DETAIL_ZOOM, font, type Look, NAME_ZOOM, steady } from "./look";
 import type { Pen } from "./pen";
 import type { Item, Wire } from "./scene";
+
+const COUNT_ZOOM = 0.42;
 
 /** A word on the top edge of a card, ending at its right; on the bottom edge where the card's icon is on the top one. */
 function paintPill(pen: Pen, box: Box, words: string, colour: string, look: Look): void {
@@ -22,12 +24,17 @@ export function paintCounts(pen: Pen, items: Item[], wires: Wire[], look: Look):
   const { store, theme, zoom } = look;
   if (zoom < NAME_ZOOM) return;
   for (const item of items) {
-    const { join, failing } = (item.kind === "card" && store.sizeOf(item.card)) || {};
+    const size = item.kind === "card" ? store.sizeOf(item.card) : undefined;
+    const { join, failing } = size ?? {};
     const times = join?.times && (join.times < 1.05 ? "repeats rows" : `×${compact(join.times)} rows`);
     const words = failing
       ? `${compact(failing)} fail`
-      : times || (join?.findings.some(({ grave }) => grave) && "unmatched rows");
+      : times || (join?.findings.some(({ grave }) => grave) && "unmatched");
     if (words) paintPill(pen, item.box, words, theme.warning, look);
+    else if (size && zoom < DETAIL_ZOOM && zoom >= COUNT_ZOOM) {
+      const at = { x: centre(item.box).x, y: item.box.y + item.box.h + steady(8, look) };
+      pen.text(shortly(size), at, font(look, steady(10, look), { colour: theme.muted, align: "center" }));
+    }
   }
   if (zoom < DETAIL_ZOOM) return;
   const letters = font(look, 9.5, { colour: theme.muted });
