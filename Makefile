@@ -27,6 +27,7 @@ format: .venv/.dev js/node_modules/.installed
 
 bench: system .venv/.dev
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.writes
 	$(BIN)/python -m benchmarks.designer
 
 screenshot: system .venv/.dev ## Retake the pictures in docs/

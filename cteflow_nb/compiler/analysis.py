@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from cteflow_nb.compiler import fences, naming, variables
+from cteflow_nb.compiler import fences, naming, variables, write_drift
 from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
 from cteflow_nb.compiler.checks import Checker
 from cteflow_nb.compiler.query import Compiled, assemble
@@ -96,6 +96,10 @@ class Analysis:
                 result = checker.check(replace(result, sql=select.sql if complete else ""))
             if result.sql:
                 result = replace(result, load=fences.load(result.sql, (source.load for source in read), self._size))
+            if write_drift.is_incremental(node.step):
+                above = order.upstream(self.document, node.sources)
+                feeding = [other for node_id, other in self.nodes.items() if node_id in above]
+                faults += write_drift.faults(node.step, feeding, self.written_in)
         sound = not _has_errors(faults) and all(self.nodes[source].sound for source in node.sources)
         faults = variables.explained(faults, typed, self.document.variables)
         return replace(result, problems=tuple(_problem(node, fault) for fault in faults), sound=sound)

@@ -284,7 +284,8 @@ listing := format($sql$, spans AS (
         ELSE CAST(instant AS text) END
       FROM (VALUES (wall), (wall + CAST(%4$L AS interval))) AS edges (edge), CAST(edge AS timestamptz) AS instant
       ORDER BY edge)) AS bounds, count(*) OVER () AS total
-  FROM spans WHERE EXISTS (SELECT FROM (VALUES (low), (high)) AS ends (%1$I) WHERE (%5$s) IS NOT TRUE) ORDER BY wall$sql$,
+  FROM spans WHERE EXISTS (SELECT FROM (VALUES (low), (high)) AS ends (%1$I) WHERE (%5$s) IS NOT TRUE)
+  ORDER BY wall$sql$,
   part_column, part_unit,
   CASE part_unit WHEN 'hour' THEN 'YYYYMMDD_HH24' WHEN 'year' THEN 'YYYY' WHEN 'day' THEN 'YYYYMMDD'
     WHEN 'week' THEN 'YYYYMMDD' ELSE 'YYYYMM' END,

@@ -16,6 +16,7 @@ from cteflow_nb.sql.names import quote
 from cteflow_nb.steps.base.fields import as_text
 from cteflow_nb.steps.custom import Custom
 from cteflow_nb.steps.join import Join
+from cteflow_nb.steps.output import Output
 
 
 class Writer:
@@ -115,6 +116,8 @@ def lowered(analysis: Analysis, frames: Collection[str]) -> Document:
         node = compiled.node
         if any(table.name.lower() in frames and table.sql == quote(table.name) for table in compiled.tables):
             raise FlowError(f"{node} reads a registered frame, which a portable file cannot hold.")
+        if isinstance(node.step, Output) and (used := node.step.beyond_navixy()):
+            raise FlowError(f"{node} uses {' and '.join(used)}, which a portable file cannot hold.")
         faults = variables.filled(analysis.document.nodes[node.id], analysis.document)[1]
         unfilled = any(fault.severity == "error" for fault in faults)
         if node.step is None or unfilled or (not node.step.in_navixy and not compiled.sql):
