@@ -68,9 +68,9 @@ class Writer:
         self.retyped = [(ours, theirs) for ours, theirs in pairs if ours.type != theirs.type]
         self.merges = self.exists and (target.mode == "upsert" or target.skip_existing)
         self.replaces = self.exists and target.mode in ("overwrite", "incremental")
-        enforced = not self.exists or frozenset(map(str.lower, target.key)) in found.keys
+        enforced = frozenset(map(str.lower, target.key)) in found.keys
         self.tests_keys = bool(target.key) and (careful or self.merges or not enforced)
-        self.staged = self.tests_keys or self.replaces or bool(self.retyped)
+        self.staged = self.exists and (self.tests_keys or self.replaces or bool(self.retyped))
         self.time = quote(target.time_column or "")
         recent = f"(CAST({self.time} AS timestamptz) >= {START} OR {self.time} IS NULL)"
         self.replaced = recent if target.increment and self.exists else "true" if self.replaces else "false"
@@ -92,7 +92,6 @@ class Writer:
             rows = f"{STAGE} AS new_rows"
         for column in self.added:
             yield Statement(f"ALTER TABLE {target.name} ADD COLUMN {quote(column.name)} {column.type}")
-        yield from self._tests(rows)
         yield from self._change(rows) if self.exists else self._create(rows)
         if self.staged:
             yield Statement(f"DROP TABLE {STAGE}")
@@ -173,17 +172,17 @@ class Writer:
     def _create(self, rows: str) -> Iterator[Statement]:
         target = self.target
         yield Statement(f"CREATE SCHEMA IF NOT EXISTS {quote(target.schema)}")
-        # A key that is added after the rows is tested only at the commit, which a dry run never reaches.
-        key = [f"PRIMARY KEY ({', '.join(map(quote, target.key))})"] if target.key else []
-        columns = ", ".join([*(f"{quote(column.name)} {column.type}" for column in self.ours.values()), *key])
-        yield Statement(f"CREATE TABLE {target.name} ({columns})")
-        yield Statement(f"INSERT INTO {target.name} SELECT * FROM {rows}", "inserted")
+        yield Statement(f"CREATE TABLE {target.name} AS SELECT * FROM {rows}", "inserted")
+        if target.key:  # DuckDB would test the rows against it only at the commit, which a dry run never reaches
+            yield from self._tests(f"{target.name} AS new_rows")
+            yield Statement(f"ALTER TABLE {target.name} ADD PRIMARY KEY ({', '.join(map(quote, target.key))})")
         if target.time_column and target.key[:1] != (target.time_column,):
             index = distinct([*self.found.indexes, f"{target.table}_{target.time_column}_idx"], ignore_case=True)[-1]
             yield Statement(f"CREATE INDEX {quote(index)} ON {target.name} ({self.time})")
 
     def _change(self, rows: str) -> Iterator[Statement]:
         target = self.target
+        yield from self._tests(rows)
         if self.retyped:
             casts = ", ".join(f"CAST({quote(a.name)} AS {b.type}) AS {quote(a.name)}" for a, b in self.retyped)
             rows = f"(SELECT * REPLACE ({casts}) FROM {STAGE}) AS new_rows"

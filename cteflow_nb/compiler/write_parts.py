@@ -20,8 +20,9 @@ VARIABLES = """\
 has_temp CONSTANT boolean := has_database_privilege(current_database(), 'TEMP');
 stage CONSTANT text := CASE WHEN has_temp THEN 'pg_temp.cteflow_rows'
   ELSE format('%I.cteflow_rows_%s', schema_name, pg_backend_pid()) END;
-given text := format('WITH new_rows AS NOT MATERIALIZED (%s) ', query);
-existing oid; kind "char"; careful boolean; item record; since timestamptz;
+direct CONSTANT text := format('WITH new_rows AS NOT MATERIALIZED (%s) ', query);
+given text := direct;
+existing oid; kind "char"; staged boolean; careful boolean := false; item record; since timestamptz;
 column_list text; casts text; fault text; hint text; listing text; covered text; child text;
 inserted bigint := 0; updated bigint := 0; deleted bigint := 0; added text[] := '{}'; made integer := 0;
 """
@@ -113,8 +114,11 @@ SELECT nullif(concat_ws('. ', fault,
       || ': cast it in the flow'), ''),
   string_agg(format('CAST(%1$I AS %2$s) AS %1$I', theirs.attname, format_type(b.oid, theirs.atttypmod)), ', ')
     FILTER (WHERE ours.attname IS NOT NULL),
-  bool_or(a.oid <> b.oid OR theirs.atttypmod NOT IN (-1, ours.atttypmod)) FILTER (WHERE ours.attname IS NOT NULL)
-INTO fault, casts, careful
+  bool_or(CASE WHEN a.oid = b.oid THEN theirs.atttypmod NOT IN (-1, ours.atttypmod)
+    ELSE theirs.atttypmod <> -1 OR (a.typname || ' ' || b.typname) !~
+      '^(int2 int4|int[24] (int8|float8)|int[248] numeric|float4 float8|varchar text|text varchar)$' END)
+    FILTER (WHERE ours.attname IS NOT NULL)
+INTO fault, casts, staged
 FROM pg_attribute theirs JOIN pg_type b ON b.oid = theirs.atttypid
 LEFT JOIN pg_attribute ours ON ours.attrelid = CAST(stage AS regclass) AND ours.attname = theirs.attname
 LEFT JOIN pg_type a ON a.oid = ours.atttypid
@@ -126,22 +130,23 @@ SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) INTO column_list
 FROM pg_attribute WHERE attrelid = CAST(stage AS regclass) AND attnum > 0;
 """
 
-CAREFUL_ALWAYS = """\
-careful := true;  -- the rows tell which partitions are needed
-"""
-
-CAREFUL = """\
+STAGED = """\
 -- Rows go straight to the table, unless they must be looked at first, or the query calls a function that could write.
-careful := careful IS TRUE
+staged := staged IS TRUE
   OR EXISTS (SELECT FROM pg_proc WHERE proname = ANY (CAST(calls AS name[])) AND provolatile = 'v');
 """
 
+STAGED_ALWAYS = """\
+staged := true;  -- the rows are read twice, first for their partitions
+"""
+
 CAREFUL_TO_MERGE = """\
-careful := careful OR existing IS NOT NULL;
+careful := existing IS NOT NULL;
 """
 
 CAREFUL_WITHOUT_KEY = """\
-careful := careful OR existing IS NOT NULL AND NOT EXISTS (
+-- The keys need no test of ours if the table has a constraint that refuses bad ones.
+careful := existing IS NOT NULL AND NOT EXISTS (
   SELECT FROM pg_index WHERE indrelid = existing AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL
     AND indnatts = cardinality(key_columns) AND indnatts = indnkeyatts AND CAST(indkey AS smallint[]) @> ARRAY(
       SELECT CAST(CASE WHEN attnotnull THEN attnum END AS smallint) FROM pg_attribute
@@ -151,13 +156,14 @@ careful := careful OR existing IS NOT NULL AND NOT EXISTS (
 ATTEMPT = """\
 LOOP
   BEGIN
-    IF careful THEN
-{test}    END IF;
-
+    IF staged OR careful THEN
+{stage}    END IF;
+{test}
 {write}    EXIT;
-  EXCEPTION WHEN unique_violation OR not_null_violation THEN
+  EXCEPTION WHEN unique_violation OR not_null_violation OR check_violation THEN
     IF careful THEN RAISE; END IF;
-    careful := true;  -- once more, to find the keys at fault
+    -- Once more, to find the keys at fault, or the partition of a row that came in between two readings.
+    careful := true; given := direct; made := 0;
   END;
 END LOOP;
 """
@@ -269,11 +275,6 @@ FROM pg_inherits WHERE inhparent = CAST(target AS regclass);
 """
 
 RANGES = """\
-EXECUTE given || format('SELECT coalesce(CAST(%1$I AS text), ''NULL'') FROM new_rows
-  WHERE isfinite(%1$I) IS NOT TRUE AND (%2$s) IS NOT TRUE LIMIT 1', part_column, covered) INTO fault;
-IF fault IS NOT NULL THEN
-  RAISE '% is % in some rows, which is in no %. Filter them out', part_column, fault, part_unit USING ERRCODE = 'CF003';
-END IF;
 -- A range runs between two times on the flow's clocks. Where they show a time twice, the first counts.
 listing := format($sql$, spans AS (
     SELECT date_trunc(%2$L, CAST(%1$I AS timestamp)) AS wall, min(%1$I) AS low, max(%1$I) AS high
@@ -283,7 +284,8 @@ listing := format($sql$, spans AS (
         WHEN CAST(instant - INTERVAL '1 hour' AS timestamp) = edge THEN CAST(instant - INTERVAL '1 hour' AS text)
         ELSE CAST(instant AS text) END
       FROM (VALUES (wall), (wall + CAST(%4$L AS interval))) AS edges (edge), CAST(edge AS timestamptz) AS instant
-      ORDER BY edge)) AS bounds, count(*) OVER () AS total
+      ORDER BY edge)) AS bounds, count(*) OVER () AS total,
+    CASE WHEN isfinite(wall) IS NOT TRUE THEN coalesce(CAST(wall AS text), 'NULL') END AS unfit
   FROM spans WHERE EXISTS (SELECT FROM (VALUES (low), (high)) AS ends (%1$I) WHERE (%5$s) IS NOT TRUE)
   ORDER BY wall$sql$,
   part_column, part_unit,
@@ -295,14 +297,16 @@ listing := format($sql$, spans AS (
 VALUES = """\
 listing := format($sql$
   SELECT left(regexp_replace(lower(coalesce(CAST(%1$I AS text), 'null')), '[^a-z0-9]+', '_', 'g'), 20) AS label,
-    format('IN (%%L)', %1$I) AS bounds, count(*) OVER () AS total
+    format('IN (%%L)', %1$I) AS bounds, count(*) OVER () AS total, NULL AS unfit
   FROM (SELECT DISTINCT %1$I FROM new_rows OFFSET 0) AS found WHERE (%2$s) IS NOT TRUE ORDER BY 2$sql$,
   part_column, covered);
 """
 
 PARTITIONS = """\
 FOR item IN EXECUTE given || listing LOOP
-  IF item.total > 2000 THEN
+  IF item.unfit IS NOT NULL THEN
+    RAISE '% is % in some rows, which is in no range. Filter them out', part_column, item.unfit USING ERRCODE = 'CF003';
+  ELSIF item.total > 2000 THEN
     RAISE 'the rows need % new partitions, and a write makes 2000 at most. Partition by something coarser', item.total
       USING ERRCODE = 'CF003';
   END IF;

@@ -76,11 +76,14 @@ def _block(target: Target, supplied: Callable[[str], str]) -> str:
         parts.SHAPE,
         parts.ADD_COLUMNS if target.add_columns else parts.NO_NEW_COLUMNS,
         parts.COMPARE,
-        parts.CAREFUL_ALWAYS if target.partitioning else parts.CAREFUL,
-        not target.partitioning and (parts.CAREFUL_TO_MERGE if merges else target.key and parts.CAREFUL_WITHOUT_KEY),
+        parts.STAGED_ALWAYS
+        if target.partitioning and (target.gates or not _is_one_scan(target.ctes))
+        else parts.STAGED,
+        parts.CAREFUL_TO_MERGE if merges else target.key and parts.CAREFUL_WITHOUT_KEY,
     ]
     keeps_others = target.key and not merges and target.mode != "overwrite"
-    test = [parts.STAGE, target.key and parts.TEST_KEYS, keeps_others and parts.TEST_NEW_KEYS]
+    tests = _joined([parts.TEST_KEYS, keeps_others and parts.TEST_NEW_KEYS], 6)
+    test = f"    IF careful THEN\n{tests}    END IF;\n" if target.key else ""
     change = parts.REPLACE if replaces else parts.INSERT_NEW if merges else parts.INSERT
     change = parts.UPDATE + change if target.mode == "upsert" else change
     if target.partitioning:
@@ -89,11 +92,17 @@ def _block(target: Target, supplied: Callable[[str], str]) -> str:
     else:
         write = [parts.CREATE_OR.format(change=indent(change, "  "))]
     write += [parts.GATES] * bool(target.gates) + [parts.ADD_KEY] * bool(target.key)
-    attempt = parts.ATTEMPT.format(test=_joined(test, 6), write=_joined(write, 4))
+    attempt = parts.ATTEMPT.format(stage=_joined([parts.STAGE], 6), test=test, write=_joined(write, 4))
     body = _joined([*prepare, attempt, target.time_column and parts.ADD_INDEX, parts.REPORT], 4)
     heading = comment(f"{target.where}: {target.mode} {target.name}")
     variables, handler = indent(parts.VARIABLES, "    "), indent(parts.HANDLER, "  ")
     return f"  {heading}\n  DECLARE\n{constants}{variables}  BEGIN\n{body}{handler}  END;\n"
+
+
+def _is_one_scan(sql: str) -> bool:
+    """Whether a query is so plain that to run it twice costs less than to keep its rows."""
+    words = {token.name for token in code(sql) if token.kind == "word"}
+    return words.isdisjoint({"join", "group", "over", "order", "distinct", "union", "recursive"})
 
 
 def _joined(sections: Iterable[object], depth: int) -> str:

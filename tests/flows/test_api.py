@@ -166,7 +166,7 @@ def test_a_wrong_call_is_a_flow_error(duck, mistake, words):
 def test_methods_can_be_discovered():
     node = cf.Flow().table("t")
     assert {"filter", "join", "resample", "arithmetic", "custom", "output", "table_name"} <= set(dir(node))
-    assert list(inspect.signature(node.output).parameters)[:3] == ["table_name", "mode", "write_mode"]
+    assert list(inspect.signature(node.output).parameters)[:4] == ["table_name", "mode", "lookback", "write_mode"]
 
 
 def test_what_a_cell_shows_holds_users_text_as_text():
