@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from cteflow_nb.compiler import copies, retype, rewire
+from cteflow_nb.compiler import copies, retype, rewire, schedules
 from cteflow_nb.designer.commands import Commands, Ids, picked
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow import Flow, calls, variables
@@ -104,6 +104,13 @@ class Edits(Commands):
     def do_set_flow(self, field: str, value: Any, merge: str) -> None:
         value = Flow(timezone=value or "UTC").timezone if field == "timezone" else value
         self._edit(lambda old: replace(old, **{field: value}), merge=merge)
+
+    def do_set_schedule(self, name: str, value: str) -> None:
+        """With no cron line, the flow has no schedule."""
+        if name == "cron" and not value.strip():
+            self._edit(schedules.clear, title="Remove the schedule")
+        else:
+            self._edit(lambda old: schedules.put(old, **{name: value}), title="Set the schedule")
 
     def do_declare(self, name: str, type: str, default: str, choices: list[str], replacing: str | None = None) -> None:
         variables.declare(self._state, name, type, default, choices, replacing=replacing)

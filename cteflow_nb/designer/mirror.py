@@ -138,6 +138,7 @@ class Mirror:
         origin, past, future = next(iter(state.files), None), state.history.past, state.history.future
         return {
             **{key: getattr(document, key) for key in ("name", "description", "timezone", "dialect", "locked")},
+            "schedule": {key: str((document.schedule or {}).get(key) or "") for key in ("cron", "timezone")},
             "result": result,
             "problem": self.checking.unreachable or problem,
             "undo": past[-1].title if past else None,

@@ -18,6 +18,7 @@ from cteflow_nb.designer.inquiries import Inquiries
 from cteflow_nb.designer.keeping import Keeping
 from cteflow_nb.designer.mirror import Mirror
 from cteflow_nb.designer.naming import Naming
+from cteflow_nb.designer.production import Production
 from cteflow_nb.designer.queries import Queries
 from cteflow_nb.designer.stills import Stills
 from cteflow_nb.engines import Database, jobs
@@ -55,7 +56,8 @@ class Designer(anywidget.AnyWidget):
         self._commands = [commands(self._flow) for commands in (Edits, Arranging, Keeping)]
         self._stills = Stills(self._flow._state)
         self._queries = Queries(self._flow, self._stills)
-        self._threaded = [self._queries, Inquiries(self._flow), Naming(self._flow), Exchange(self._flow, self.send)]
+        self._threaded = [self._queries, Exchange(self._flow, self.send)]
+        self._threaded += [commands(self._flow) for commands in (Inquiries, Naming, Production)]
         # The flow goes by messages and is never widget state, which a notebook may save and so would go stale.
         self.on_msg(self._receive)
 

@@ -20,6 +20,7 @@ from cteflow_nb.views.chart import Chart
 from cteflow_nb.views.joins import JoinReport
 from cteflow_nb.views.lineage import Lineage
 from cteflow_nb.views.query import Query
+from cteflow_nb.views.written import Written
 
 if TYPE_CHECKING:
     from cteflow_nb.flow.flow import Flow
@@ -118,6 +119,9 @@ class Handle:
 
     def to_parquet(self, path: PathLike) -> int:
         return self.flow.to_parquet(path, self)
+
+    def write(self, *, dry_run: bool = False) -> Written:
+        return self.flow.write(self, dry_run=dry_run)
 
     def rename_column(self, old: str, new: str) -> "Handle":
         return self.flow.rename_column(self, old, new)

@@ -30,6 +30,7 @@ def _palette() -> list[Json]:
         {
             **{key: getattr(step, key) for key in ("type", "title", "inputs", "colour", "icon", "folder")},
             "about": inspect.getdoc(step),
+            "writes": step.is_output,
             "counts": _finds(step),
             "inputNames": step.input_names,
             "fields": [field.form() for field in step.fields.values()],

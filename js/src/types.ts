@@ -31,6 +31,7 @@ export interface NodeType {
   icon: string;
   folder: string;
   /** What counting finds out about such a step, besides its size. */
+  writes?: boolean;
   counts?: "matches" | "failures" | null;
   fields: Field[];
 }
@@ -168,7 +169,24 @@ export interface Ids {
 /** What a new node is to be: of a type, or one that reads a schema's table. */
 export type Addable = { type: string } | { table: [string | null, string] };
 
+export interface Plan {
+  targets: { table: string; mode: string; words: string; query: string }[];
+  sql: string;
+  warnings: Problem[];
+  /** To be sent back with the write. */
+  seen: string;
+}
+
+export interface ScheduledJob {
+  words: string;
+  last: string;
+  error: string | null;
+  notes: string[];
+  outdated: boolean;
+}
+
 export interface Status {
+  schedule: { cron: string; timezone: string };
   name: string;
   description: string;
   timezone: string;

@@ -77,6 +77,7 @@ def edits(page, chance):
         "convert": lambda: {"node": node, "type": one(TYPES)},
         "paste_sql": lambda: {"at": at(), "content": "WITH fast AS (TABLE src) SELECT 1 FROM fast"},
         "rename_node": lambda: {"node": node, "to": one(["first", "Second one", "3"])},
+        "set_schedule": lambda: {"name": "cron", "value": one(["", "0 * * * *", "@weekly"])},
         "declare": lambda: {"name": one("uv"), "type": "integer", "default": one("123"), "choices": []},
         "undeclare": lambda: {"name": one([variable["name"] for variable in page.status["variables"]])},
         "import": lambda: {"content": start().to_yaml()},

@@ -44,6 +44,7 @@ export function exporting({ store, canvas, root, results }: App): HTMLElement {
     return [
       { name: "Flow as YAML", disabled, run: file("export", "yaml") },
       { name: "Flow as Python…", disabled, run: showPython },
+      { name: "Write as a psql script", disabled, run: file("script", "sql") },
       { name: "Flow as a web page", disabled, run: file("page", "html") },
       null,
       ...(["png", "svg", "pdf"] as const).map((format) => ({

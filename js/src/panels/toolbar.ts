@@ -6,6 +6,7 @@ import { connection } from "./connection";
 import { exporting } from "./exporting";
 import { people } from "./people";
 import { actionButton } from "./tools";
+import { writing } from "./writing";
 
 function saveAs({ store, root }: App): HTMLElement {
   const opener = h("button", { type: "button", class: "cf-button" }, "Save as");
@@ -56,6 +57,7 @@ export function toolbar(app: App): HTMLElement {
     h("div", { class: "cf-line cf-tight" }, undo, redo, app.history.element, lock),
     app.importing.element,
     exporting(app),
+    writing(app),
     connection(store, root),
     h("div", { class: "cf-line cf-tight" }, app.help.element, actionButton(app, actions.fullScreen)),
   );
