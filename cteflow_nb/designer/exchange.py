@@ -14,6 +14,7 @@ from cteflow_nb.engines.parquet import write_arrow, write_parquet
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow import Flow, converting, execution
+from cteflow_nb.flow.streaming import Stream
 from cteflow_nb.formats import files
 from cteflow_nb.views import page
 from cteflow_nb.views.cards import Json
@@ -82,7 +83,7 @@ class Exchange(Commands):
         def write(batches: Iterator[Rows]) -> int:
             return _WRITERS[format](file, within_limit(batches), document.timezone, self._notice)
 
-        count = execution.run(document, self._state.db, job, node, write).value
+        count = Stream(document, self._state.db, node, typed=format != "csv").run(job, write).value
         file.seek(0)
         while chunk := file.read(_CHUNK):
             job.check()

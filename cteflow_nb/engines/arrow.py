@@ -4,28 +4,18 @@ import contextlib
 import datetime as dt
 import re
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cteflow_nb.engines.rows import Decoder, Rows, interval
+from cteflow_nb.engines.rows import Decoder, Rows, arrow_type, as_text, as_values, interval
 from cteflow_nb.sql.columns import Column, Kind
 
 Tell = Callable[[str], None]
 """Takes a warning."""
-
-_TYPES = {
-    Kind.INTEGER: pa.int64(),
-    Kind.FLOAT: pa.float64(),
-    Kind.BOOLEAN: pa.bool_(),
-    Kind.DATE: pa.date32(),
-    Kind.TIME: pa.time64("us"),
-    Kind.TIMESTAMP: pa.timestamp("us"),
-    Kind.INTERVAL: pa.duration("us"),
-    Kind.BYTES: pa.binary(),
-}
 
 
 def _time(text: str) -> dt.time:
@@ -40,46 +30,59 @@ def _duration(text: str) -> dt.timedelta:
     return length
 
 
-# For the texts that Arrow cannot parse. Of instants, those are the old ones whose offset has seconds.
+# For the texts that Arrow cannot parse.
 _PARSERS: dict[Kind | None, Decoder] = {
     Kind.TIME: _time,
     Kind.INTERVAL: _duration,
-    Kind.INSTANT: dt.datetime.fromisoformat,
+    Kind.BYTES: lambda text: bytes.fromhex(text[2:]),
 }
 
 
 def table(batches: Iterable[Rows], timezone: str, tell: Tell) -> pa.Table:
-    with reader(batches, timezone, tell) as typed:
-        return typed.read_all()
+    waiting: deque[pa.RecordBatch] = deque()
+    columns = _survey(batches, timezone, tell, waiting.append)
+    return _typed(columns, (waiting.popleft() for _ in range(len(waiting)))).read_all()
 
 
 @contextlib.contextmanager
 def reader(batches: Iterable[Rows], timezone: str, tell: Tell) -> Iterator[pa.RecordBatchReader]:
     """The rows wait on the disk until the last is seen, since any of them may be one that its type cannot hold."""
     with tempfile.TemporaryFile() as waiting:
-        columns: list[_Column] = []
-        with contextlib.ExitStack() as stack:
-            for at, batch in enumerate(batches):
-                texts = pa.table(list(batch.texts), [column.name for column in batch.columns])
-                if at == 0:
-                    columns = [_Column(one, batch.items.get(n), timezone) for n, one in enumerate(batch.columns)]
-                    options = pa.ipc.IpcWriteOptions(compression="lz4")
-                    writer = stack.enter_context(pa.ipc.new_stream(waiting, texts.schema, options=options))
-                for column, values in zip(columns, batch.texts, strict=True):
-                    column.see(values)
-                writer.write_table(texts)
-        for column in columns:
-            if column.misfit:
-                tell(f'column "{column.name}" is given as text: {column.misfit} Change such values in an earlier step.')
-        schema = pa.schema((column.name, column.type) for column in columns)
-        waiting.seek(0)
-        yield pa.RecordBatchReader.from_batches(
-            schema,
-            (
-                pa.record_batch(list(map(_Column.values, columns, texts.columns)), schema)
-                for texts in pa.ipc.open_stream(waiting)
-            ),
-        )
+        starts: list[int] = []
+
+        def keep(batch: pa.RecordBatch) -> None:
+            """Each is a stream of its own, because a column may be values in one batch and text in another."""
+            starts.append(waiting.tell())
+            with pa.ipc.new_stream(waiting, batch.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
+                writer.write_batch(batch)
+
+        def kept(start: int) -> pa.RecordBatch:
+            waiting.seek(start)
+            return pa.ipc.open_stream(waiting).read_next_batch()
+
+        yield _typed(_survey(batches, timezone, tell, keep), map(kept, starts))
+
+
+def _survey(
+    batches: Iterable[Rows], timezone: str, tell: Tell, keep: Callable[[pa.RecordBatch], None]
+) -> list["_Column"]:
+    columns: list[_Column] = []
+    for batch in batches:
+        columns = columns or [_Column(one, batch.items.get(at), timezone) for at, one in enumerate(batch.columns)]
+        for column, array in zip(columns, batch.arrays, strict=True):
+            column.see(array)
+        keep(pa.record_batch(list(batch.arrays), [column.name for column in columns]))
+    for column in columns:
+        if column.misfit:
+            tell(f'column "{column.name}" is given as text: {column.misfit} Change such values in an earlier step.')
+    return columns
+
+
+def _typed(columns: list["_Column"], batches: Iterable[pa.RecordBatch]) -> pa.RecordBatchReader:
+    schema = pa.schema((column.name, column.type) for column in columns)
+    return pa.RecordBatchReader.from_batches(
+        schema, (pa.record_batch(list(map(_Column.values, columns, batch.columns)), schema) for batch in batches)
+    )
 
 
 class _Column:
@@ -91,11 +94,7 @@ class _Column:
         self._split = items[1] if items else None
         spelled = scalar.type or ""
         self._kind = Kind.NUMERIC if spelled in ("HUGEINT", "UHUGEINT", "UBIGINT") else scalar.kind
-        self._scalar = _TYPES.get(self._kind or Kind.OTHER, pa.string())
-        if self._kind is Kind.INSTANT:
-            self._scalar = pa.timestamp("ns" if spelled.endswith("_NS") else "us", timezone)
-        elif spelled == "TIMESTAMP_NS":
-            self._scalar = pa.timestamp("ns")
+        self._scalar = arrow_type(scalar, timezone)
         declared = re.search(r",(\d+)\)", spelled)
         self._whole, self._scale = 0, int(declared[1]) if declared else 0
 
@@ -113,34 +112,26 @@ class _Column:
 
     def _holds(self, texts: Any) -> bool:
         try:
-            self.values(texts)
+            self.values(texts, widen=True)
         except (ValueError, TypeError, OverflowError):
             return False
         return True
 
-    def values(self, texts: Any) -> Any:
+    def values(self, texts: Any, *, widen: bool = False) -> Any:
         if self.misfit:
-            return texts
+            return as_text(texts)
         if not self._split:
-            return self._scalars(texts)
+            return self._scalars(texts, widen)
         lists = [None if text is None else self._split(text) for text in texts.to_pylist()]
         items = pa.array(lists, pa.list_(pa.string()))
-        return pa.ListArray.from_arrays(items.offsets, self._scalars(items.values), mask=items.is_null())
+        return pa.ListArray.from_arrays(items.offsets, self._scalars(items.values, widen), mask=items.is_null())
 
-    def _scalars(self, texts: Any) -> Any:
-        if self._kind is Kind.NUMERIC:
+    def _scalars(self, texts: Any, widen: bool) -> Any:
+        if widen and self._kind is Kind.NUMERIC:
             self._widen(texts)
-        if self._kind is Kind.BYTES:
-            return self._parsed(texts, lambda text: bytes.fromhex(text[2:]))
-        try:
-            return texts.cast(self._scalar)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            if self._kind not in _PARSERS:
-                raise
-            return self._parsed(texts, _PARSERS[self._kind])
-
-    def _parsed(self, texts: Any, parse: Decoder) -> Any:
-        return pa.array([None if text is None else parse(text) for text in texts.to_pylist()], self._scalar)
+        if parse := _PARSERS.get(self._kind):
+            return pa.array([None if text is None else parse(text) for text in texts.to_pylist()], self._scalar)
+        return as_values(texts, self._scalar)
 
     def _widen(self, texts: Any) -> None:
         """PostgreSQL's computed numerics declare no scale, so it is that of the longest value."""

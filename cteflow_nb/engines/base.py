@@ -48,6 +48,10 @@ class Session(Catalog, ABC):
         """A query's rows in batches; at least one, which may be empty."""
 
     @abstractmethod
+    def stream(self, select: str, *, typed: bool) -> Generator[Rows]:
+        """As `fetch`, by the fastest way for many rows. With `typed`, the frames are the same but not every text."""
+
+    @abstractmethod
     def evaluate(self, select: str) -> None:
         """Work out every value of a query, and fetch none."""
 

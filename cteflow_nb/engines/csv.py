@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Kind
 
-_NEVER_TEXT = {*NUMBERS, *MOMENTS, Kind.INTERVAL}
+_NEVER_TEXT = {*NUMBERS, *MOMENTS, Kind.INTERVAL, Kind.BOOLEAN, Kind.UUID}
+"""They need neither quotes nor a guard."""
 _FORMULA = r"^(\s*[=+@-]|[\t\r])"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
@@ -21,9 +22,8 @@ def write_csv(file: BinaryIO, batches: Iterable[Rows], *, raw: bool) -> int:
         if at == 0:
             file.write(_lines([_fields(pa.array([column.name]), guard=not raw) for column in batch.columns]))
         pairs = zip(batch.columns, batch.texts, strict=True)
-        file.write(
-            _lines([_fields(texts, guard=not raw and column.kind not in _NEVER_TEXT) for column, texts in pairs])
-        )
+        fields = [texts if column.kind in _NEVER_TEXT else _fields(texts, guard=not raw) for column, texts in pairs]
+        file.write(_lines(fields))
         count += batch.count
     return count
 
@@ -37,9 +37,12 @@ def _fields(texts: Any, *, guard: bool) -> Any:
     if pc.any(needs_quotes).as_py():
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
         texts = pc.if_else(needs_quotes, quoted, texts)
-    return texts.fill_null("")
+    return texts
 
 
-def _lines(fields: list[Any]) -> bytes:
-    lines = pc.binary_join_element_wise(*fields, ",").to_pylist() if fields else []
-    return "".join(f"{line}\n" for line in lines).encode()
+def _lines(fields: list[Any]) -> Any:
+    if not fields or not len(fields[0]):
+        return b""
+    ended = pc.binary_join_element_wise(fields[-1], "\n", "", null_handling="replace")
+    lines = pc.binary_join_element_wise(*fields[:-1], ended, ",", null_handling="replace")
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]  # a new array's strings lie end to end

@@ -13,6 +13,7 @@ import duckdb
 import pyarrow as pa
 
 from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
+from cteflow_nb.engines import duckdb_arrow
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Rows
@@ -93,7 +94,7 @@ class DuckDB(Database):
         except duckdb.Error:
             raise Unavailable("this DuckDB connection is closed. Connect again.") from None
         with cursor, job.stopped_by(cursor.interrupt):
-            session = _Session(cursor, self._schemas, self.timeout, job)
+            session = _Session(cursor, self._schemas, self.timeout, timezone, job)
             with session.errors():
                 if self._search_path:
                     cursor.execute(f"SET search_path = {literal(self._search_path)}")
@@ -108,9 +109,11 @@ class DuckDB(Database):
 class _Session(Session):
     dialect = DUCKDB
 
-    def __init__(self, cursor: duckdb.DuckDBPyConnection, schemas: Schemas, timeout: float | None, job: Job) -> None:
+    def __init__(
+        self, cursor: duckdb.DuckDBPyConnection, schemas: Schemas, timeout: float | None, timezone: str, job: Job
+    ) -> None:
         self.schemas, self.timeout = schemas, timeout
-        self._cursor, self._job = cursor, job
+        self._cursor, self._timezone, self._job = cursor, timezone, job
         self._late = False
 
     def tables(self) -> TableList:
@@ -132,16 +135,28 @@ class _Session(Session):
             return _columns(self._relation(select))
 
     def fetch(self, select: str) -> Generator[Rows]:
+        return self.stream(select, typed=False)
+
+    def stream(self, select: str, *, typed: bool) -> Generator[Rows]:
         with self.errors(), self._deadline():
             relation = self._relation(select)
             columns = _columns(relation)
+            native = {column for column in columns if typed and duckdb_arrow.is_native(column)}
             decoders = {at: json.loads for at, column in enumerate(columns) if column.kind is Kind.ARRAY}
-            texts = ", ".join(f"{_as_text(column, f'#{at}')} AS c{at}" for at, column in enumerate(columns, 1))
+            fields = ", ".join(
+                f"{(duckdb_arrow.selected if column in native else _as_text)(column, f'#{at}')} AS c{at}"
+                for at, column in enumerate(columns, 1)
+            )
             items = {at: (item, _split) for at, column in enumerate(columns) if (item := _item(column))}
             yield Rows(columns, [pa.array([], pa.string())] * len(columns), 0, decoders, items)
-            for batch in relation.project(texts).to_arrow_reader(BATCH_ROWS):
+            for batch in relation.project(fields).to_arrow_reader(BATCH_ROWS):
                 self._job.check()
-                arrays = [array.cast(pa.string()) for array in batch.columns]
+                arrays = [
+                    duckdb_arrow.received(column, array, self._timezone)
+                    if column in native
+                    else array.cast(pa.string())
+                    for column, array in zip(columns, batch.columns, strict=True)
+                ]
                 yield Rows(columns, arrays, batch.num_rows, decoders, items)
 
     def evaluate(self, select: str) -> None:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from cteflow_nb.errors import FlowError
 
 T = TypeVar("T")
+STOP_SECONDS = 5  # how long to wait for a cancelled job to end
 
 
 class Cancelled(FlowError):
@@ -66,15 +67,15 @@ def start(work: Callable[[Job], T], job: Job) -> futures.Future[T]:
     return future
 
 
-def interruptibly(work: Callable[[Job], T]) -> T:
+def interruptibly(work: Callable[[Job], T], waiting: Callable[[], None] = lambda: None) -> T:
     """Do the work in a thread, and cancel it on a kernel interrupt, which a driver waiting in C would not see."""
     job = Job()
     future = start(work, job)
     try:
         while not futures.wait([future], timeout=0.1).done:
-            pass
+            waiting()
     except KeyboardInterrupt:
         job.cancel()
-        futures.wait([future], timeout=5)
+        futures.wait([future], timeout=STOP_SECONDS)
         raise
     return future.result()

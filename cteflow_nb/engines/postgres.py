@@ -20,6 +20,7 @@ from cteflow_nb.engines import pg_cron, postgres_frames, postgres_url
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.pg_cron_access import Place
+from cteflow_nb.engines.postgres_copy import Copy
 from cteflow_nb.engines.rows import Decoder, Rows, interval
 from cteflow_nb.engines.schedules import Reach, Schedule, Work
 from cteflow_nb.errors import FlowError
@@ -245,12 +246,7 @@ class _Session(Session):
         select, arrays = postgres_frames.supplied(select, self._frames)
         columns, oids = self._describe(select)
         self._limit()
-        decoders = {at: _array_reader(oid) for at, oid in enumerate(oids) if columns[at].kind is Kind.ARRAY}
-        items = {
-            at: (Column("", columns[at].type, kind), _splitter(kind))
-            for at, oid in enumerate(oids)
-            if (kind := self._item_kinds.get(oid))
-        }
+        decoders, items = self._array_readers(columns, oids)
         with self._errors(select), psycopg.RawCursor(self.connection, row_factory=psycopg.rows.tuple_row) as cursor:
             for oid in oids:
                 cursor.adapters.register_loader(oid, TextLoader)
@@ -263,6 +259,34 @@ class _Session(Session):
                     yield Rows(columns, list(map(_texts, columns, values)), len(rows), decoders, items)
                     if len(rows) < BATCH_ROWS:
                         return
+
+    def stream(self, select: str, *, typed: bool) -> Generator[Rows]:
+        settings: dict[str, str] = {}
+        select = postgres_frames.by_settings(select, self._frames, settings)  # COPY takes no parameters
+        columns, oids = self._describe(select)
+        for name, value in settings.items():
+            self.execute("SELECT set_config($1, $2, true) IS NULL", name, value)
+        self._limit()
+        decoders, items = self._array_readers(columns, oids)
+        copy = Copy(select, columns, oids, self._timezone, typed=typed)
+        with (
+            self._errors(copy.statement),
+            contextlib.closing(copy.batches(self.connection.pgconn, self.cancel)) as batches,
+        ):
+            for arrays, count in batches:
+                self._job.check()
+                yield Rows(columns, arrays, count, decoders, items)
+
+    def _array_readers(
+        self, columns: Columns, oids: list[int]
+    ) -> tuple[dict[int, Decoder], dict[int, tuple[Column, Decoder]]]:
+        decoders = {at: _array_reader(oid) for at, oid in enumerate(oids) if columns[at].kind is Kind.ARRAY}
+        items = {
+            at: (Column("", columns[at].type, kind), _splitter(kind))
+            for at, oid in enumerate(oids)
+            if (kind := self._item_kinds.get(oid))
+        }
+        return decoders, items
 
     def evaluate(self, select: str) -> None:
         list(self.fetch(f"SELECT max(pg_column_size(every_row.*)) FROM (\n{select}\n) AS every_row"))

@@ -1,70 +1,145 @@
-"""Fetched rows. They are held as the database's own text, which is exact, and become values only for a frame."""
+"""Fetched rows, and what each type means in a frame.
+
+A column is the database's own text, which is exact, unless an engine could give the very values that its text means.
+"""
 
 import datetime as dt
 import json
 import re
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cteflow_nb.sql.columns import Column, Columns, Kind
+from cteflow_nb.engines import moments
+from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Column, Columns, Kind
 
 Decoder = Callable[[str], Any]
 
 _INTERVAL = re.compile(
     r"(?:([-+]?\d+) years? ?)?(?:([-+]?\d+) mon(?:th)?s? ?)?(?:([-+]?\d+) days? ?)?(?:([-+]?)(\d+):(\d+):([\d.]+))?"
 )
+_TYPES = {
+    Kind.INTEGER: pa.int64(),
+    Kind.FLOAT: pa.float64(),
+    Kind.BOOLEAN: pa.bool_(),
+    Kind.DATE: pa.date32(),
+    Kind.TIME: pa.time64("us"),
+    Kind.INTERVAL: pa.duration("us"),
+    Kind.BYTES: pa.binary(),
+}
 
 
 @dataclass(frozen=True)
 class Rows:
     columns: Columns
-    texts: Sequence[pa.Array | pa.ChunkedArray]
-    """One array of strings a column. Truth values are `true` and `false`, and bytes are `\\x` and hex digits."""
+    arrays: Sequence[pa.Array | pa.ChunkedArray]
+    """One a column: its `texts`, or from `Session.stream` perhaps its values, in its `arrow_type`."""
     count: int
     decoders: Mapping[int, Decoder] = field(default_factory=dict)
     """The engine's own readers, by column, for types such as arrays."""
     items: Mapping[int, tuple[Column, Decoder]] = field(default_factory=dict)
     """For each column of arrays: what an item is, and how an array is split into their texts."""
 
+    @property
+    def texts(self) -> list[pa.Array | pa.ChunkedArray]:
+        """One array of strings a column. Truth values are `true` and `false`, and bytes are `\\x` and hex digits."""
+        return list(map(as_text, self.arrays))
+
     @staticmethod
     def joined(batches: Iterable["Rows"]) -> "Rows":
         every = list(batches)
-        texts = [pa.chunked_array(parts) for parts in zip(*(batch.texts for batch in every), strict=True)]
-        return replace(every[0], texts=texts, count=sum(batch.count for batch in every))
+        arrays = list(map(_joined, zip(*(batch.arrays for batch in every), strict=True)))
+        return replace(every[0], arrays=arrays, count=sum(batch.count for batch in every))
+
+    def part(self, start: int, most: int) -> "Rows":
+        count = min(most, self.count - start)
+        return replace(self, arrays=[array.slice(start, count) for array in self.arrays], count=count)
 
     def cells(self) -> list[tuple[str | None, ...]]:
         return list(zip(*(texts.to_pylist() for texts in self.texts), strict=True))
 
     def frame(self, timezone: str, *, decimals: bool = False) -> pd.DataFrame:
         series = {
-            column.name: _series(column, texts, self.decoders.get(at), timezone, decimals)
-            for at, (column, texts) in enumerate(zip(self.columns, self.texts, strict=True))
+            column.name: _series(column, array, self.decoders.get(at), timezone, decimals)
+            for at, (column, array) in enumerate(zip(self.columns, self.arrays, strict=True))
         }
         return pd.DataFrame(series, index=pd.RangeIndex(self.count), copy=False)
 
 
+def regrouped(batches: Iterable[Rows], size: int) -> Iterator[Rows]:
+    """The same rows in batches of `size`, but for the last; one empty batch if there are no rows."""
+    held: list[Rows] = []
+    count = total = 0
+    for batch in batches:
+        held.append(batch)
+        count, total = count + batch.count, total + batch.count
+        if count >= size:
+            rows = Rows.joined(held)
+            for start in range(0, count - size + 1, size):
+                yield rows.part(start, size)
+            held, count = [rows.part(count - count % size, size)], count % size
+    if count or not total:
+        yield Rows.joined(held)
+
+
+def arrow_type(column: Column, timezone: str) -> pa.DataType:
+    """It is the same from every engine. That of a `numeric` depends on its values, so here it is text."""
+    if column.kind in (Kind.TIMESTAMP, Kind.INSTANT):
+        unit = "ns" if (column.type or "").endswith("_NS") else "us"
+        return pa.timestamp(unit, timezone if column.kind is Kind.INSTANT else None)
+    return _TYPES.get(column.kind or Kind.OTHER, pa.string())
+
+
+def as_text(array: Any) -> Any:
+    if pa.types.is_timestamp(array.type):
+        return moments.spelled(array.cast(pa.int64()).to_pylist(), array.type)
+    return array.cast(pa.string())
+
+
+def as_values(array: Any, kind: pa.DataType) -> Any:
+    """A ValueError if a text stands for a value that the type cannot hold, such as infinity."""
+    try:
+        return array.cast(kind)
+    except pa.ArrowInvalid:
+        if getattr(kind, "tz", None) is None or kind.unit != "us":
+            raise
+    # Before standard time an offset had seconds, which Arrow cannot parse.
+    return pa.array([text and dt.datetime.fromisoformat(text) for text in array.to_pylist()], kind)
+
+
+def _joined(parts: Iterable[Any]) -> pa.ChunkedArray:
+    chunks = [chunk for part in parts for chunk in getattr(part, "chunks", [part])]
+    kinds = {chunk.type for chunk in chunks}
+    if len(kinds) > 1:  # an engine gives a batch as text if it has doubts about a value
+        (kind,) = kinds - {pa.string()}
+        try:
+            chunks = [as_values(chunk, kind) for chunk in chunks]
+        except ValueError:
+            chunks = list(map(as_text, chunks))
+    return pa.chunked_array(chunks)
+
+
+def _in_pandas(values: Any) -> Any:
+    if values.type != pa.int64():
+        return values.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+    # pandas' own way copies the values twice.
+    if not values.null_count:
+        return pd.arrays.IntegerArray(np.require(values.to_numpy(), requirements="W"), np.zeros(len(values), bool))
+    missing = values.is_null().to_numpy(zero_copy_only=False)
+    return pd.arrays.IntegerArray(np.require(values.fill_null(0).to_numpy(), requirements="W"), missing)
+
+
 def _series(column: Column, texts: Any, decoder: Decoder | None, timezone: str, decimals: bool) -> Any:
     kind = column.kind
-    typed = {
-        Kind.INTEGER: pa.int64(),
-        Kind.FLOAT: pa.float64(),
-        Kind.NUMERIC: None if decimals else pa.float64(),
-        Kind.BOOLEAN: pa.bool_(),
-        Kind.DATE: pa.date32(),
-        Kind.TIMESTAMP: pa.timestamp("ns" if column.type == "TIMESTAMP_NS" else "us"),
-        Kind.INSTANT: pa.timestamp("us", timezone),
-    }.get(kind or Kind.OTHER)
-    if typed is not None:
+    if kind in (*NUMBERS, *MOMENTS, Kind.BOOLEAN) and not (decimals and kind is Kind.NUMERIC):
         try:
-            return texts.cast(typed).to_pandas(
-                types_mapper={pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}.get
-            )
+            return _in_pandas(as_values(texts, pa.float64() if kind is Kind.NUMERIC else arrow_type(column, timezone)))
         except ValueError:
             pass  # a value that the type cannot hold, such as infinity: the column becomes one of objects
     if kind is Kind.INSTANT:

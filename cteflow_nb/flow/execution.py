@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -22,6 +22,7 @@ from cteflow_nb.views.page import Sample
 
 T = TypeVar("T")
 Target = str | Sequence[str] | None
+Fetch = Callable[[Session, str], Generator[Rows]]
 About = Callable[[str, Columns], str]
 SEARCH_SECONDS = 2.0  # how long a failed query may spend on finding the node at fault
 
@@ -67,6 +68,7 @@ def run(
     limit: int | None = None,
     about: About | None = None,
     seconds: float | None = None,
+    fetch: Fetch = lambda session, select: session.fetch(select),
 ) -> Outcome[T]:
     """Fetch a node's rows, or those of the query that `about` makes of its own. `seconds` shortens the timeout."""
     db = required(db)
@@ -77,7 +79,7 @@ def run(
         session.timeout = min(filter(None, (seconds, session.timeout)), default=None)
         try:
             asked = about(sql, analysis.nodes[target].columns or ()) if about else sql
-            with contextlib.closing(session.fetch(asked)) as batches:
+            with contextlib.closing(fetch(session, asked)) as batches:
                 value = consume(batches)
         except (Rejected, Unavailable) as error:
             culprit = _culprit(analysis, target, session, error) if isinstance(error, Rejected) else None

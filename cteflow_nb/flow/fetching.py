@@ -1,6 +1,6 @@
 """A node's rows, as a frame or a file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
@@ -10,10 +10,11 @@ import pyarrow as pa
 from cteflow_nb.engines import arrow
 from cteflow_nb.engines.csv import write_csv
 from cteflow_nb.engines.parquet import write_parquet
-from cteflow_nb.engines.rows import Rows
+from cteflow_nb.engines.rows import Rows, regrouped
 from cteflow_nb.errors import FlowError, warn
-from cteflow_nb.flow import calls
+from cteflow_nb.flow import calls, execution
 from cteflow_nb.flow.base import FlowBase, NodeRef
+from cteflow_nb.flow.streaming import Stream
 from cteflow_nb.formats import files
 from cteflow_nb.formats.files import PathLike
 
@@ -32,7 +33,31 @@ class Fetching(FlowBase):
 
     def to_pandas(self, node: NodeRef | None = None, *, decimals: bool = False) -> pd.DataFrame:
         """All the rows of a node."""
-        return self._run(node, Rows.joined).frame(self._state.document.timezone, decimals=decimals)
+        stream = self._stream(node)
+        return stream.into(Rows.joined).frame(stream.document.timezone, decimals=decimals)
+
+    def to_batches(
+        self, node: NodeRef | None = None, rows: int = 100_000, *, decimals: bool = False
+    ) -> Generator[pd.DataFrame]:
+        """All the rows of a node, as frames of `rows` rows that are fetched as they are asked for.
+
+        The query starts at the first frame, and holds a connection until the last, or until this is closed or dropped.
+        """
+        if isinstance(rows, bool) or type(rows := calls.plain(rows)) is not int or not 0 < rows < 2**63:
+            raise FlowError(f"rows must be a whole number, 1 or more, not {rows!r}.")
+        execution.required(self.db)
+        stream = self._stream(node)
+
+        def frames(batches: Iterable[Rows]) -> Iterator[pd.DataFrame]:
+            for at, batch in enumerate(regrouped(batches, rows)):
+                frame = batch.frame(stream.document.timezone, decimals=decimals)
+                frame.index += at * rows
+                yield frame
+
+        return stream.through(frames)
+
+    def _stream(self, node: NodeRef | None, *, typed: bool = True) -> Stream:
+        return Stream(self._state.document, self.db, self._id(node), typed)
 
     def to_arrow(self, node: NodeRef | None = None) -> pa.Table:
         """All the rows of a node, with exact decimals. `polars.from_arrow` takes the result."""
@@ -46,7 +71,8 @@ class Fetching(FlowBase):
     def _typed(self, node: NodeRef | None, consume: Callable[[Iterable[Rows], str, arrow.Tell], T]) -> T:
         """The query runs in another thread, from which a warning would not point at the user's line."""
         notes: list[str] = []
-        value = self._run(node, lambda batches: consume(batches, self._state.document.timezone, notes.append))
+        stream = self._stream(node)
+        value = stream.into(lambda batches: consume(batches, stream.document.timezone, notes.append))
         for note in notes:
             warn(note)
         return value
@@ -57,4 +83,4 @@ class Fetching(FlowBase):
         Text that a spreadsheet would run as a formula gets a `'` before it, unless `raw`.
         """
         with files.replacing(files.resolved(path)) as file:
-            return self._run(node, lambda batches: write_csv(file, batches, raw=raw))
+            return self._stream(node, typed=False).into(lambda batches: write_csv(file, batches, raw=raw))

@@ -1,7 +1,7 @@
 """A node of a flow, as Python holds it."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -110,6 +110,9 @@ class Handle:
 
     def to_pandas(self, *, decimals: bool = False) -> pd.DataFrame:
         return self.flow.to_pandas(self, decimals=decimals)
+
+    def to_batches(self, rows: int = 100_000, *, decimals: bool = False) -> Generator[pd.DataFrame]:
+        return self.flow.to_batches(self, rows, decimals=decimals)
 
     def to_csv(self, path: PathLike, *, raw: bool = False) -> int:
         return self.flow.to_csv(path, self, raw=raw)

@@ -1,0 +1,51 @@
+"""A line that counts the rows of a long fetch, in a notebook or on a terminal, and is gone at its end."""
+
+import shutil
+import sys
+import threading
+import time
+import uuid
+
+QUIET_SECONDS = 2.0
+_REDRAW_SECONDS = 0.25
+
+
+class Progress:
+    """Any thread may add to `rows`. The one that waits calls `show` now and then, inside `with`."""
+
+    def __init__(self, title: str) -> None:
+        self.rows = 0
+        self._title = "".join(char if char.isprintable() else " " for char in title)
+        self._started = self._due = time.monotonic()
+        self._shown = False
+        self._display_id = ""
+
+    def __enter__(self) -> None:
+        self._due = time.monotonic() + QUIET_SECONDS
+
+    def __exit__(self, *_: object) -> None:
+        if self._shown:
+            self._draw("")
+
+    def show(self) -> None:
+        now = time.monotonic()
+        if now >= self._due and threading.current_thread() is threading.main_thread():
+            self._due = now + _REDRAW_SECONDS
+            state = f"{self.rows:,} rows" if self.rows else "no rows yet"
+            self._draw(f"Fetching {self._title}: {state}, {now - self._started:.0f} s")
+
+    def _draw(self, line: str) -> None:
+        self._shown = bool(line)
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        if hasattr(shell, "kernel"):
+            from IPython.display import publish_display_data
+
+            # The output begins and ends empty, so neither a saved notebook nor nbval, which skips updates, has text.
+            if not self._display_id:
+                self._display_id = uuid.uuid4().hex
+                publish_display_data({}, transient={"display_id": self._display_id})
+            content = {"text/plain": line} if line else {}
+            publish_display_data(content, transient={"display_id": self._display_id}, update=True)
+        elif sys.stderr and sys.stderr.isatty():
+            width = shutil.get_terminal_size().columns - 1  # a line that wraps could not be written over
+            print(f"\r{line[-width:]}\x1b[K", end="", file=sys.stderr, flush=True)
