@@ -127,7 +127,8 @@ def _joined(parts: Iterable[Any]) -> pa.ChunkedArray:
 
 def _in_pandas(values: Any) -> Any:
     if values.type != pa.int64():
-        return values.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+        series = values.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+        return series if getattr(values, "num_chunks", 1) > 1 else series.copy()  # else it shares read-only memory
     # pandas' own way copies the values twice.
     if not values.null_count:
         return pd.arrays.IntegerArray(np.require(values.to_numpy(), requirements="W"), np.zeros(len(values), bool))
