@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from cteflow_nb.compiler import fences, naming, variables, write_drift
+from cteflow_nb.compiler import fences, naming, sharing, variables, write_drift
 from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
 from cteflow_nb.compiler.checks import Checker
 from cteflow_nb.compiler.query import Compiled, assemble
@@ -45,6 +45,8 @@ class Analysis:
             if node_id in wanted:
                 check_cancelled()
                 self.nodes[node_id] = self._compile(document.nodes[node_id])
+        for node_id in list(sharing.unstored(self.nodes, catalog.is_table if catalog else bool)):
+            self.nodes[node_id] = replace(self.nodes[node_id], unstored=True)
 
     def problems(self, target: str | None = None) -> list[Problem]:
         """Those of one node and all that feeds it, or of every node."""

@@ -36,6 +36,9 @@ class Catalog(Protocol):
     def describe(self, select: str) -> Columns:
         """A query's columns, without planning or running it. Raises Rejected."""
 
+    def is_table(self, name: str) -> bool:
+        """Whether a name, as SQL, is of stored rows: not of a view, a foreign table or a registered frame."""
+
 
 class Tables:
     """Finds tables for one compilation, and lists the whole catalog only when a name is not found as typed."""

@@ -36,6 +36,8 @@ class Compiled:
     sound: bool = False
     """Neither this node nor any that feeds it has an error."""
     passes_through: bool = False
+    unstored: bool = False
+    """It is so cheap that each of several readers should work it out anew."""
     template: Callable[[], str] = field(default=str, compare=False)
     """Gives `sql` with the placeholders still in it, or nothing where they leave no query."""
 
@@ -49,24 +51,28 @@ def assemble(chain: Sequence[Compiled], document: Document, dialect: Dialect, *,
 
 def ctes(chain: Sequence[Compiled], document: Document, dialect: Dialect) -> list[str]:
     bodies = [node.sql if dialect.name == document.dialect else node.translated or node.sql for node in chain]
-    reads = Counter(name for body in bodies for name in _names(body)) if not dialect.shares_ctes else Counter()
-    return [
-        _cte(node, body, materialized=reads[node.cte] > 1 or (node.load.needs_fence and node is not chain[-1]))
-        for node, body in zip(chain, bodies, strict=True)
-    ]
+    counts = not dialect.shares_ctes or any(node.unstored for node in chain)
+    reads = Counter(name for body in bodies for name in names_read(body)) if counts else Counter()
+
+    def storage(node: Compiled) -> str:
+        if (node.load.needs_fence and node is not chain[-1]) or (reads[node.cte] > 1 and not dialect.shares_ctes):
+            return "MATERIALIZED "
+        return "NOT MATERIALIZED " if reads[node.cte] > 1 and node.unstored else ""
+
+    return [_cte(node, body, storage(node)) for node, body in zip(chain, bodies, strict=True)]
 
 
-def _names(sql: str) -> list[str]:
+def names_read(sql: str) -> list[str]:
     """Every name that is not a qualifier: each read of a CTE is among them."""
     found = code(sql)
-    return [token.name for token, after in zip(found, [*found[1:], found[0]], strict=True) if after.text != "."]
+    return [token.name for token, after in zip(found, [*found[1:], *found[:1]], strict=True) if after.text != "."]
 
 
-def _cte(compiled: Compiled, body: str, *, materialized: bool) -> str:
+def _cte(compiled: Compiled, body: str, storage: str) -> str:
     node = compiled.node
     heading = node.label if node.label and node.label != node.id else node.title
     heading += " (disabled, so its rows pass through)" if compiled.passes_through else ""
     notes = [comment(text) for text in (heading, node.description) if text.strip()]
     names = ", ".join(quote(column.name) for column in compiled.columns or ()) if compiled.lists_columns else ""
-    opening = f"{quote(compiled.cte)}{names and f' ({names})'} AS {'MATERIALIZED ' if materialized else ''}("
+    opening = f"{quote(compiled.cte)}{names and f' ({names})'} AS {storage}("
     return "\n".join([*notes, opening, indent(body), ")"])

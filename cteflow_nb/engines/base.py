@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import pyarrow as pa
@@ -58,6 +58,17 @@ class Session(Catalog, ABC):
     @abstractmethod
     def execute(self, sql: str, *parameters: object) -> list[Any]:
         """Run a statement of ours, with `$1`, `$2` for the parameters, and give its few rows as tuples."""
+
+    def is_table(self, name: str) -> bool:
+        return True
+
+    def sent_with(self, select: str) -> int:
+        """The bytes of registered frames that must travel with a query."""
+        return 0
+
+    def one_snapshot(self, tables: Sequence[str]) -> AbstractContextManager[bool]:
+        """Let every statement within see the tables as they are at one moment. It gives whether that could be done."""
+        return nullcontext(False)
 
 
 class Database(ABC):

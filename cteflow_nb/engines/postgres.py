@@ -17,7 +17,7 @@ from psycopg.types.string import TextLoader
 
 from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
 from cteflow_nb.engines import pg_cron, postgres_frames, postgres_url
-from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
+from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, named_in, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.pg_cron_access import Place
 from cteflow_nb.engines.postgres_copy import Copy
@@ -161,6 +161,8 @@ class _Session(Session):
         self._pooled, self._timezone, self._job, self._frames = pooled, timezone, job, frames
         self.connection: psycopg.Connection[Any] = pooled.driver_connection  # type: ignore[assignment]
         self._autocommit = self.connection.autocommit
+        # A user's Engine may hand over a transaction in which it has set a role.
+        self._is_ours = self.connection.info.transaction_status == pq.TransactionStatus.IDLE
         self._types: dict[tuple[int, int], tuple[str, Kind]] = {}
         self._item_kinds: dict[int, Kind] = {}
 
@@ -172,6 +174,35 @@ class _Session(Session):
             sets = "".join(f"SET LOCAL {name} = {literal(value)}; " for name, value in settings.items())
             self.connection.execute(f"SET TRANSACTION {mode}; {sets}SAVEPOINT sound", prepare=False)
         self._limit()
+
+    @contextlib.contextmanager
+    def one_snapshot(self, tables: Sequence[str]) -> Iterator[bool]:
+        if not self._is_ours:
+            yield False
+            return
+        self._begin_again("ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        try:
+            # A snapshot from before a TRUNCATE shows none of the old rows and none of the new, so the locks come first.
+            self.execute(f"LOCK {', '.join(tables)} IN ACCESS SHARE MODE" if tables else "")
+            locked = True
+        except Rejected:
+            locked = False
+        yield locked
+        self._begin_again("READ ONLY")
+
+    def _begin_again(self, mode: str) -> None:
+        with self._errors():
+            self.connection.rollback()
+        self.begin(mode)
+
+    def is_table(self, name: str) -> bool:
+        stored = "SELECT 1 FROM pg_class WHERE oid = to_regclass($1) AND relkind IN ('r', 'p', 'm')"
+        return not self.sent_with(f"TABLE {name}") and bool(self.execute(stored, name))
+
+    def sent_with(self, select: str) -> int:
+        return sum(
+            len(array) for name in named_in(select, self._frames).values() for array in self._frames[name].arrays
+        )
 
     def _limit(self) -> None:
         if self.timeout:

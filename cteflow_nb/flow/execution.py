@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Rejected
 from cteflow_nb.compiler.query import Compiled
-from cteflow_nb.engines import Database
+from cteflow_nb.engines import Database, slices
 from cteflow_nb.engines.base import Session, Unavailable
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.rows import Rows
@@ -18,6 +18,8 @@ from cteflow_nb.errors import FlowError, Problem
 from cteflow_nb.graph import edits
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql.columns import Columns
+from cteflow_nb.sql.spans import Span
+from cteflow_nb.steps.resample import Resample
 from cteflow_nb.views.page import Sample
 
 T = TypeVar("T")
@@ -31,6 +33,7 @@ SEARCH_SECONDS = 2.0  # how long a failed query may spend on finding the node at
 class Outcome(Generic[T]):
     value: T
     sql: str
+    """What ran: the node's query, or the slices of it that gave the first rows."""
     warnings: list[Problem]
     seconds: float
 
@@ -78,9 +81,12 @@ def run(
         sql = runnable(analysis, target, limit)
         session.timeout = min(filter(None, (seconds, session.timeout)), default=None)
         try:
-            asked = about(sql, analysis.nodes[target].columns or ()) if about else sql
-            with contextlib.closing(fetch(session, asked)) as batches:
-                value = consume(batches)
+            if limit and not about and (sliced := _sliced(analysis, target, session, limit)):
+                value, sql = consume(iter(sliced.batches)), sliced.sql
+            else:
+                asked = about(sql, analysis.nodes[target].columns or ()) if about else sql
+                with contextlib.closing(fetch(session, asked)) as batches:
+                    value = consume(batches)
         except (Rejected, Unavailable) as error:
             culprit = _culprit(analysis, target, session, error) if isinstance(error, Rejected) else None
             where = str(culprit.node) if culprit else f"Running {node}"
@@ -91,6 +97,16 @@ def run(
             )
             raise FlowError(problems=[problem], sql=sql, details=error.details) from None
     return Outcome(value, sql, analysis.problems(), time.perf_counter() - started)
+
+
+def _sliced(analysis: Analysis, target: str, session: Session, limit: int) -> slices.Sliced | None:
+    zone = analysis.document.timezone
+    resamples = {
+        link.cte: (Span.read(step.interval), str(step.timezone or zone))
+        for link in analysis.chain(target)
+        if isinstance(step := link.node.step, Resample) and step.fill in ("", "off") and not link.passes_through
+    }
+    return slices.first_rows(session, analysis.query(target), limit, zone, resamples)
 
 
 def failing(document: Document, node_id: str) -> Document:

@@ -1,0 +1,180 @@
+"""A whole query, read so that each FROM item and each name in it can be looked up."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from cteflow_nb.sql.binding import Binding
+from cteflow_nb.sql.dialects import POSTGRES
+from cteflow_nb.sql.names import quote
+from cteflow_nb.sql.parsing import Unreadable
+from cteflow_nb.sql.slicing.reach import EXACT, Reach, bucketed
+from cteflow_nb.sql.slots import Find, Match, Scope, Slot
+from cteflow_nb.sql.spans import Span
+
+INSTANT = "timestamp with time zone"
+MOMENTS = (INSTANT, "timestamp without time zone", "date")
+_ALIKE = {"smallint": "bigint", "integer": "bigint", "character varying": "text"}
+_KEYS = ("bigint", "numeric", "text", "uuid", *MOMENTS)
+
+
+def family(type_: str | None) -> str | None:
+    """One name for the types whose values compare alike; none for a type that is not taken as a key."""
+    head, _, rest = (type_ or "").partition("(")
+    plain = head + rest.partition(")")[2]
+    return plain if (plain := _ALIKE.get(plain, plain)) in _KEYS else None
+
+
+class Term(NamedTuple):
+    """A value of a SELECT's rows that can be a key: a column, the two of a full join's match, or a time bucket."""
+
+    slots: frozenset[Slot]
+    bucket: str = ""
+    reach: Reach = EXACT
+
+
+@dataclass(eq=False)
+class Read:
+    """A FROM item that names a table or a CTE."""
+
+    item: exp.Table
+    source: str
+    """Its name, as SQL."""
+    names: list[str]
+    """Of its columns, before any alias."""
+    cte: exp.CTE | None
+
+
+class Reading(Binding):
+    """Raises Unreadable.
+
+    `resamples` has the CTEs that are Resample steps, whose first column is a bucket of that width in that zone.
+    """
+
+    def __init__(self, sql: str, find: Find, zone: str, resamples: Mapping[str, tuple[Span, str]]) -> None:
+        self.sql, self.zone, self._resamples = sql, zone, resamples
+        self.queries: list[exp.Expr] = []
+        """The outermost is the last, and a CTE's comes before those that read it."""
+        self.reads: dict[int, Read] = {}
+        self.readers: dict[int, list[Read]] = defaultdict(list)
+        # sqlglot's nodes are equal if they read alike, so they are looked up by id.
+        self._slots: dict[int, list[Slot]] = {}
+        self._outputs: dict[int, list[Slot]] = {}
+        self._positions: dict[int, int] = {}
+        self._using: dict[int, list[Match]] = {}
+        self._ctes: dict[Slot, exp.CTE] = {}
+        super().__init__(sql, find, POSTGRES)
+
+    def tables(self) -> list[str]:
+        return list(dict.fromkeys(read.source for read in self.reads.values() if not read.cte))
+
+    def outputs_of(self, query: exp.Expr) -> list[Slot]:
+        return self._outputs[id(query)]
+
+    def slots_of(self, item: exp.Expr) -> list[Slot]:
+        return self._slots[id(item)]
+
+    def using(self, join: exp.Join) -> list[Match]:
+        return self._using.get(id(join), [])
+
+    def position(self, entry: exp.Expr) -> int | None:
+        """The column of the select list that an entry of ORDER BY, GROUP BY or DISTINCT ON names, if it names one."""
+        return self._positions.get(id(entry.unnest() if isinstance(entry, exp.Paren) else entry))
+
+    def output_term(self, select: exp.Select, at: int) -> Term | None:
+        slot = self.outputs_of(select)[at]
+        if slot.item is None:
+            return Term(_sides(slot.reads[0]))
+        value = slot.item.unalias()
+        if at == 0 and isinstance(select.parent, exp.CTE) and select.parent.parent is not None:
+            outermost = select.parent.parent.parent is select.root()
+            if outermost and (resample := self._resamples.get(self._name(select.parent.args["alias"].this))):
+                return self._bucket(value, resample)
+        return self.term(select, value)
+
+    def term(self, select: exp.Select, value: exp.Expr) -> Term | None:
+        if (at := self.position(value)) is not None:
+            return self.output_term(select, at)
+        if isinstance(value, exp.Paren):
+            return self.term(select, value.this)
+        if isinstance(value, exp.Column):
+            return Term(_sides(slots[0])) if (slots := self._slots.get(id(value))) else None
+        if isinstance(value, exp.Coalesce):
+            parts = [self.term(select, part) for part in value.iter_expressions()]
+            slots = [slot for part in parts if part and not part.bucket for slot in part.slots]
+            return Term(frozenset(slots)) if len(parts) == len({*slots}) == len(slots) == 2 else None
+        return self._bucket(value, None)
+
+    def _bucket(self, value: exp.Expr, resample: tuple[Span, str] | None) -> Term | None:
+        column = value.find(exp.Column)
+        slots = self._slots.get(id(column), ())
+        if not slots or family(slots[0].type) not in MOMENTS:
+            return None
+        in_utc, of_instants = self.zone == "UTC", family(slots[0].type) == INSTANT
+        reach = bucketed(value, in_utc=in_utc, of_instants=of_instants)
+        if resample and not reach:
+            width, zone = resample
+            short = of_instants and width.unit in ("millisecond", "second", "minute")
+            reach = Reach.of(width, steady=short or (in_utc and zone == "UTC"))
+        return Term(_sides(slots[0]), value.sql(comments=False), reach) if reach else None
+
+    def _query(self, query: exp.Expr, around: Scope, started: Callable[[list[Slot]], None] | None = None) -> list[Slot]:
+        if started:
+            raise Unreadable("a recursive query is not followed")
+        outputs = self._outputs[id(query)] = super()._query(query, around)
+        if not outputs or any(slot.name is None for slot in outputs):
+            raise Unreadable("its columns are not known")
+        if isinstance(query, exp.Select):
+            self._type_keys(query)
+        if isinstance(query.parent, exp.CTE):
+            self._ctes[outputs[0]] = query.parent
+        self.queries.append(query)
+        return outputs
+
+    def _type_keys(self, select: exp.Select) -> None:
+        """Let a computed key count as of its columns' type. Outside UTC, a wall clock's buckets may not sort as it."""
+        for at, slot in enumerate(self.outputs_of(select)):
+            if slot.type is None and (term := self.output_term(select, at)):
+                types = {family(source.type) for source in term.slots}
+                if len(types) == 1 and (not term.bucket or self.zone == "UTC" or INSTANT in types):
+                    slot.type = types.pop()
+
+    def _from(self, item: exp.Expr, scope: Scope) -> list[Slot]:
+        known = len(scope.items)
+        slots = self._slots[id(item)] = super()._from(item, scope)
+        bracketed = isinstance(item, exp.Subquery) and id(item.this) not in self._outputs
+        if bracketed or len(scope.items) != known + 1:
+            raise Unreadable("joins in brackets are not followed")
+        return slots
+
+    def _table(self, item: exp.Table, name: str, scope: Scope) -> tuple[list[Slot], str | None]:
+        slots, table = super()._table(item, name, scope)
+        cte = None if table else self._ctes[slots[0].reads[0].reads[0]]
+        source = quote(*(self._name(part) for part in item.parts))
+        read = self.reads[id(item)] = Read(item, source, [slot.name or "" for slot in slots], cte)
+        self.readers[id(cte)].append(read)
+        return slots, table
+
+    def _merged(self, join: exp.Join, left: list[Slot], right: list[Slot]) -> list[Slot]:
+        slots = super()._merged(join, left, right)
+        self._using[id(join)] = self.joins[-1]
+        return slots
+
+    def _column(self, column: exp.Column, scope: Scope) -> list[Slot]:
+        slots = super()._column(column, scope)
+        if len(slots) == 1 and not column.is_star and slots[0].name == self._name(column):
+            self._slots[id(column)] = slots
+        return slots
+
+    def _output(self, node: exp.Expr, scope: Scope, outputs: Sequence[Slot]) -> bool:
+        if found := super()._output(node, scope, outputs):
+            self._positions[id(node)] = self.form[-1][1] - 1
+        return found
+
+
+def _sides(slot: Slot) -> frozenset[Slot]:
+    """The column that USING makes stands for those that give it its values."""
+    return frozenset(slot.reads if slot.number[0] == "merged" else [slot])
