@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: .venv/.lab ## Open JupyterLab on the first notebook
 	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_FLAGS) notebooks/first_flow.ipynb
 
-test: lint ## Install what is missing, and run every check
+test: lint .venv/dbt/.installed ## Install what is missing, and run every check
 	$(BIN)/pytest tests --numprocesses 2 --dist loadfile
 	binder/start $(BIN)/pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
 
@@ -41,6 +41,12 @@ $(BIN)/pip:
 
 .venv/.lab .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
+
+# dbt's pins are kept apart from ours.
+.venv/dbt/.installed: tests/exports/requirements.txt | $(BIN)/pip
+	$(BIN)/python -m venv .venv/dbt
+	.venv/dbt/bin/pip install --quiet --requirement $<
 	touch $@
 
 js/node_modules/.installed: js/package-lock.json | system

@@ -11,6 +11,7 @@ from cteflow_nb.flow import calls
 from cteflow_nb.flow.base import NodeRef
 from cteflow_nb.flow.columns import Tracing
 from cteflow_nb.flow.converting import Converting
+from cteflow_nb.flow.exporting import Exporting
 from cteflow_nb.flow.fetching import Fetching
 from cteflow_nb.flow.handle import Handle
 from cteflow_nb.flow.insights import Insights
@@ -28,7 +29,7 @@ from cteflow_nb.views import outline
 from cteflow_nb.views.query import Query
 
 
-class Flow(Fetching, Converting, Insights, Tracing, Varying, Writing, Scheduling):
+class Flow(Fetching, Converting, Exporting, Insights, Tracing, Varying, Writing, Scheduling):
     """A graph of SQL steps. Start it with `telematics`, `business`, `table` or `custom`, and go on from the handle.
 
     Queries run in `timezone`. `dialect` is the one in which the flow's SQL is written: "postgres" or "duckdb".

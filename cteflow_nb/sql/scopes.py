@@ -28,6 +28,8 @@ class Source:
     aliased: bool = False
     takes_alias: bool = True
     ctes: Ctes = field(default_factory=dict)
+    path: tuple[Token, ...] = ()
+    """The parts of a table's name, qualified or not."""
 
     @property
     def own_cte(self) -> Token | None:
@@ -125,7 +127,8 @@ class Usage:
         if end < len(part) and isinstance(arguments := part[end], Group):
             self._expression([arguments], ctes, scopes)
             return Source(name), end + 1
-        return Source(name, last if end == 1 and isinstance(last, Token) else None, ctes=ctes), end
+        path = tuple(item for item in part[:end:2] if isinstance(item, Token))
+        return Source(name, last if end == 1 and isinstance(last, Token) else None, ctes=ctes, path=path), end
 
 
 def _may_be_alias(part: list[Item], at: int) -> bool:
