@@ -19,6 +19,7 @@ static = Path(cf.__file__).parent / "designer" / "static"
 assert Path.cwd() in static.parents
 assert "cf-designer" in designer.get_state()["_esm"] and "cf-designer" in designer.get_state()["_css"]
 assert all("cytoscape" in (static / name).read_text() for name in ("LICENSES.txt", "designer.js"))
+assert "macro cteflow_key" in (designer.flow.to_dbt("project") / "macros" / "cteflow.sql").read_text()
 print(cf.load("job.yaml", cf.demo()).to_csv("job.csv"))
 """
 

@@ -50,7 +50,7 @@ class Project:
             for gate in target.gates
             if _table(target) in map(self._found.get, self._reads[gate.node])
         }
-        outside = [table for table in self._found.values() if table.schema and table not in self._models]
+        outside = [table for table in self._found.values() if _is_source(table) and table not in self._models]
         sources = [*outside, *self._before.values()]
         self._schemas = slugs((table.schema or "" for table in sources), str, "schema")
         self._sources = {
@@ -95,6 +95,13 @@ class Project:
                     f'the schema of "{table.name}" is not known, so it is no dbt source: the search path finds it.'
                 )
                 yield Problem(None, None, f"{message} Give its schema, or connect to PostgreSQL.", "warning")
+            elif not _is_source(table):
+                message = f"{quote(table.schema, table.name)} has a double quote in its name, so it is no dbt source."
+                yield Problem(None, None, f"{message} It is read as typed.", "warning")
+        for node, gate in self._gates.items():
+            if not any(_is_source(self._found[table]) for table in self._reads[node]):
+                message = "this reads no dbt source or model, so its test cannot keep dbt from building the table."
+                yield Problem(node, None, message, "warning", where=gate.where)
 
     def _source(self, table: Table) -> str:
         return call("source", self._schemas[table.schema or ""], self._sources[table])
@@ -105,7 +112,7 @@ class Project:
             return as_own
         if table in self._models:
             return call("ref", self._models[table])
-        return self._source(table) if table.schema else None
+        return self._source(table) if _is_source(table) else None
 
     def _check(self, node: str) -> str:
         gate, own = self._gates[node], self._before.get(node)
@@ -151,20 +158,20 @@ class Project:
     def _source_entries(self) -> Iterator[dict[str, Any]]:
         for schema, source in self._schemas.items():
             tables = [
-                {"name": name} | ({} if name == table.name else {"identifier": _identifier(table.name)})
+                {"name": name} | ({} if name == table.name else {"identifier": inert(table.name)})
                 for table, name in self._sources.items()
                 if table.schema == schema
             ]
-            yield {"name": source, "schema": _identifier(schema), "tables": tables}
+            yield {"name": source, "schema": inert(schema), "tables": tables}
 
 
 def _table(target: Target) -> Table:
     return Table(target.schema, target.table)
 
 
-def _identifier(name: str) -> str:
-    """dbt puts a name in quotes, and does not double those within it."""
-    return inert(name.replace('"', '""'))
+def _is_source(table: Table) -> bool:
+    """Some releases of dbt double a quote in a name and others do not, so no spelling of one suits them all."""
+    return table.schema is not None and '"' not in table.schema + table.name
 
 
 def _refusals(target: Target) -> Iterator[Problem]:

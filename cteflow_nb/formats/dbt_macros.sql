@@ -61,10 +61,12 @@
 {%- endmacro %}
 
 
-{# dbt's own escapes no quote in a name, and spells the type of every array as ARRAY. #}
+{# dbt's own escapes no quote in a table's name, and spells the type of every array as ARRAY.
+   Older releases of dbt-adapters do not double a quote in a column's name either. #}
 {% macro postgres__get_columns_in_relation(relation) -%}
+  {% set name = 'attname' if adapter.quote('"') | length == 4 else "replace(attname, chr(34), repeat(chr(34), 2))" %}
   {% call statement('get_columns_in_relation', fetch_result=True) %}
-    SELECT replace(attname, '"', '""') AS name, format_type(atttypid, atttypmod) AS type
+    SELECT {{ name }} AS name, format_type(atttypid, atttypmod) AS type
     FROM pg_attribute
     WHERE attrelid = to_regclass({{ cteflow_literal(relation) }}) AND attnum > 0 AND NOT attisdropped
     ORDER BY attnum

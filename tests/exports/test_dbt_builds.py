@@ -17,7 +17,7 @@ DBT = Path(sys.prefix) / "dbt" / "bin" / "dbt"
 OUT = "Out Put"
 TEXT = "{{ 1 + 1 }} {% endraw %} {# {{{ 'q' \"q\" \\n %s é {\r\n$$ {% enddocs %} {"
 ODD_TABLE = "../o'dd {{ 1 }} {% t"
-ODD_SOURCE = '{{ "s" }} it\'s'
+ODD_SOURCE = "{{ s }} it's"
 ODD_KEY = "{{ k }} \"'\\é"
 SETUP = f"""
 CREATE SCHEMA raw_telematics_data; CREATE SCHEMA "{{# s"; CREATE SCHEMA "{OUT}";
@@ -25,6 +25,7 @@ CREATE TABLE raw_telematics_data.points (id int, device_time timestamptz, speed 
 INSERT INTO raw_telematics_data.points VALUES
   (1, '2024-03-01 02:00Z', 10), (2, '2024-03-02 02:00Z', 20), (3, '2024-03-03 02:00Z', 30), (4, '2024-03-04 02:00Z', 40);
 CREATE TABLE names AS SELECT 1 AS id, 'one' AS name;
+CREATE TABLE "q""t" AS SELECT 1 AS id, now() - interval '1 day' AS seen UNION ALL SELECT 2, now();
 CREATE TABLE guarded AS SELECT 1 AS id, TIMESTAMPTZ '2024-03-01 02:00Z' AS seen;
 CREATE TABLE {quote("{# s", ODD_SOURCE)} AS SELECT 1 AS {quote(ODD_KEY)}, 'old' AS v;
 CREATE TABLE "{OUT}".counter AS SELECT 0 AS n;
@@ -40,7 +41,7 @@ FAULTS = """
 INSERT INTO raw_telematics_data.points VALUES (5, '2024-03-05 02:00Z', 51);
 INSERT INTO guarded VALUES (-1, '2024-03-01 02:00Z');
 """
-TABLES = ["overwritten", "appended", "skipped", "upserted", "recent", "Daily", "by_day", "counter", "widened", "checked", ODD_TABLE, "chained"]  # fmt: skip
+TABLES = ["overwritten", "appended", "skipped", "upserted", "recent", "Daily", "by_day", "counter", "widened", "checked", ODD_TABLE, "chained", "quoted", "parted"]  # fmt: skip
 
 
 def flow_of(db):
@@ -64,6 +65,8 @@ def flow_of(db):
         f"SELECT *, {literal(TEXT)} AS text /* {{% if %}} */ FROM {quote('{# s', ODD_SOURCE)}", label=TEXT
     )
     odd.output(ODD_TABLE, "upsert", primary_key=[ODD_KEY])
+    flow.table('q"t').filter("seen > now() - interval '1 hour'").select("id").output("quoted", "overwrite")
+    points.output("parted", "incremental", partition_by="DATE(device_time)", primary_key=["id", "device_time"])
     return flow
 
 
@@ -77,6 +80,7 @@ def build(folder, server, url):
     assert DBT.exists(), "dbt is not installed: run `make test`"
     login = {"PGHOST": "127.0.0.1", "PGPORT": str(server.port), "PGUSER": "postgres", "PGPASSWORD": PASSWORD}
     environment = {"PATH": os.environ["PATH"], "HOME": str(folder), "DO_NOT_TRACK": "1", **login}
+    environment |= {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DBT_VERSION_CHECK": "false"}
     environment["PGDATABASE"] = url.rpartition("/")[2]
     done = subprocess.run([DBT, "build"], cwd=folder, env=environment, capture_output=True, text=True)
     assert "Done. PASS=" in done.stdout, done.stdout + done.stderr
@@ -97,7 +101,9 @@ def runs(server, tmp_path_factory):
             if sql is SETUP:
                 chained = flow.custom(f'SELECT sum(speed) AS total FROM "{OUT}".upserted').output("chained", "append")
                 flow.write(chained)
-                flow.to_dbt(folder)
+                with pytest.warns(cf.FlowWarning, match='no partitions|"q""t" has a double quote') as warned:
+                    flow.to_dbt(folder)
+                assert len(warned) == 2
             status, log = build(folder, server, theirs)
             found.status.append(status)
             assert sql is FAULTS or {*status.values()} == {"success", "pass"}, log
@@ -122,7 +128,7 @@ def test_each_mode_keeps_and_replaces_the_right_rows(runs):
         "upserted": [11, 20, 31, 40, 50, 60],
         "recent": [10, 20, 31, 50],
     }
-    assert runs.built[1]["counter"] == [(2,)]
+    assert runs.built[1]["counter"] == runs.built[1]["quoted"] == [(2,)]
     assert runs.built[1]["chained"] == [(100,), (212,)]
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import cteflow_nb as cf
 from cteflow_nb.formats.dbt_text import call, inert
+from tests.support.postgres import execute
 
 PIECES = ["{", "}", "%", "#", "\r", "\n", "'", '"', "\\", "-", " ", "endraw", "raw", "é", "\U0001f600", "\x85"]
 texts = st.lists(st.sampled_from(PIECES)).map("".join)
@@ -76,6 +77,32 @@ def test_names_give_distinct_files_inside_the_folder(tmp_path):
 def test_partitions_are_warned_of(tmp_path):
     with pytest.warns(cf.FlowWarning, match=r"out \(Output\), partition by: dbt makes no partitions"):
         flow_of(partition_by="DATE(device_time)").to_dbt(tmp_path)
+
+
+def test_a_check_that_dbt_cannot_put_before_its_model_is_warned_of(tmp_path):
+    flow = cf.Flow()
+    flow.custom("SELECT 1 AS n").check("n > 0", id="c").output("t")
+    with pytest.warns(cf.FlowWarning, match=r"c \(Check\): this reads no dbt source or model"):
+        flow.to_dbt(tmp_path)
+
+
+def test_what_an_overwrite_by_dbt_would_drop_is_named(server, tmp_path):
+    with server.database() as url, cf.connect(url, output_schema="public") as db:
+        flow = flow_of("SELECT 1 AS n, now() AS device_time", db=db, primary_key=["n"])
+        flow.write()
+        flow.to_dbt(tmp_path)
+        execute(url, "CREATE VIEW v AS TABLE t; GRANT SELECT ON t TO PUBLIC; CREATE INDEX i ON t (device_time, n)")
+        with pytest.warns(cf.FlowWarning, match="drops the grants to PUBLIC, the index i, the view v"):
+            flow.to_dbt(tmp_path)
+
+
+def test_a_frame_that_only_a_check_reads_is_refused(postgres_url, tmp_path):
+    with cf.connect(postgres_url) as db:
+        db.register("mine", pd.DataFrame({"n": [1]}))
+        flow = cf.Flow(db=db)
+        flow.custom("SELECT 1 AS n").check("n IN (SELECT n FROM mine)").output("t")
+        with pytest.raises(cf.FlowError, match='registered frame "mine"'):
+            flow.to_dbt(tmp_path)
 
 
 def test_what_dbt_cannot_build_is_refused(tmp_path):
