@@ -140,8 +140,8 @@ STAGED_ALWAYS = """\
 staged := true;  -- the rows are read twice, first for their partitions
 """
 
-CAREFUL_TO_MERGE = """\
-careful := existing IS NOT NULL;
+STAGED_TO_MERGE = """\
+staged := staged OR existing IS NOT NULL;
 """
 
 CAREFUL_WITHOUT_KEY = """\
@@ -212,6 +212,11 @@ IF fault IS NOT NULL THEN
   RAISE 'the key (%) is repeated in the result: %. De-duplicate the rows, or add a column to the key', key_list, fault
     USING ERRCODE = 'CF002';
 END IF;
+"""
+
+KEY_STAGE = """\
+-- The quickest test of the keys. If it fails, the next turn of the loop finds the samples.
+EXECUTE format('ALTER TABLE %1$s ADD PRIMARY KEY (%2$s); ANALYZE %1$s (%2$s)', stage, key_list);
 """
 
 TEST_NEW_KEYS = """\

@@ -79,10 +79,12 @@ def _block(target: Target, supplied: Callable[[str], str]) -> str:
         parts.STAGED_ALWAYS
         if target.partitioning and (target.gates or not _is_one_scan(target.ctes))
         else parts.STAGED,
-        parts.CAREFUL_TO_MERGE if merges else target.key and parts.CAREFUL_WITHOUT_KEY,
+        parts.STAGED_TO_MERGE if merges else target.key and parts.CAREFUL_WITHOUT_KEY,
     ]
     keeps_others = target.key and not merges and target.mode != "overwrite"
     tests = _joined([parts.TEST_KEYS, keeps_others and parts.TEST_NEW_KEYS], 6)
+    if merges:
+        tests += "    ELSIF existing IS NOT NULL THEN\n" + _joined([parts.KEY_STAGE], 6)
     test = f"    IF careful THEN\n{tests}    END IF;\n" if target.key else ""
     change = parts.REPLACE if replaces else parts.INSERT_NEW if merges else parts.INSERT
     change = parts.UPDATE + change if target.mode == "upsert" else change
