@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cteflow_nb.compiler.catalog import Catalog
 from cteflow_nb.compiler.write_plan import SAMPLES, Target
@@ -31,28 +31,36 @@ class State:
 
     columns: tuple[Column, ...] | None
     defaults: frozenset[str]
+    generated: frozenset[str]
     keys: tuple[frozenset[str], ...]
     indexes: tuple[str, ...]
     is_view: bool
 
 
 def inquiry(target: Target) -> str:
-    """A query for one row: whether it is a view, a table, the columns with defaults, the keys, the schema's indexes."""
+    """A query for one row: is it a view, is it a table, its defaulted and generated columns, keys and indexes."""
     here, table = _HERE.format(literal(target.schema)), f"lower({literal(target.table)})"
     its = f"WHERE {here} AND lower(table_name) = {table}"
     return f"""SELECT
         EXISTS (FROM duckdb_views() WHERE {here} AND lower(view_name) = {table}),
         EXISTS (FROM duckdb_tables() {its}),
         ARRAY(SELECT lower(column_name) FROM duckdb_columns() {its} AND column_default IS NOT NULL),
+        ARRAY(SELECT lower(column_name) FROM duckdb_columns() {its} AND is_generated),
         ARRAY(SELECT constraint_column_names FROM duckdb_constraints() {its} AND constraint_type = 'PRIMARY KEY'),
         ARRAY(SELECT index_name FROM duckdb_indexes() WHERE {here})"""
 
 
-def state(target: Target, catalog: Catalog, answer: tuple[bool, bool, list[str], list[list[str]], list[str]]) -> State:
-    is_view, exists, defaults, keys, indexes = answer
+def state(target: Target, catalog: Catalog, answer: tuple[Any, ...]) -> State:
+    is_view, exists, defaults, generated, keys, indexes = answer
     columns = catalog.describe(f"SELECT * FROM {target.name}") if exists else None
     lowered = tuple(frozenset(map(str.lower, key)) for key in keys)
-    return State(columns, frozenset(defaults), lowered, tuple(indexes), is_view)
+    return State(columns, frozenset(defaults), frozenset(generated), lowered, tuple(indexes), is_view)
+
+
+def _differs(column: Column) -> str:
+    """Texts are compared as bytes, since a collation may equate two of them."""
+    form = "encode(CAST({} AS text))" if column.kind is Kind.TEXT else "{}"
+    return " IS DISTINCT FROM ".join(form.format(f"{rows}.{quote(column.name)}") for rows in ("kept", "new_rows"))
 
 
 class Writer:
@@ -107,6 +115,7 @@ class Writer:
         new = ", ".join(f"{quote(column.name)} ({column.type})" for column in self.added)
         optional = self.ours.keys() | self.found.defaults
         lacking = ", ".join(quote(column.name) for key, column in self.theirs.items() if key not in optional)
+        generated = ", ".join(quote(column.name) for key, column in self.ours.items() if key in self.found.generated)
         unlike = ", ".join(
             f"{quote(ours.name)} is {ours.type} in the result and {theirs.type} in the table"
             for ours, theirs in self.retyped
@@ -115,6 +124,7 @@ class Writer:
         faults = [
             "" if self.target.add_columns else new and f"The table lacks {new}: leave that out, or set add_columns.",
             lacking and f"The result lacks {lacking}: add that to the flow, or give it a default in the table.",
+            generated and f"The table always generates {generated}: leave that out.",
             unlike and f"{unlike}: cast it in the flow.",
         ]
         message = " ".join([f"the columns differ from those of {name}.", *filter(None, faults)]) if any(faults) else ""
@@ -126,7 +136,8 @@ class Writer:
     def _start(self) -> Iterator[Statement]:
         name, increment, time = self.target.name, self.target.increment, self.time
         assert increment
-        newest = f"SELECT CAST(max({time}) AS timestamptz) AS latest FROM {name} WHERE isfinite({time})"
+        latest = f"coalesce(max({time}) FILTER (CAST({time} AS timestamptz) <= now()), max({time}))"
+        newest = f"SELECT CAST({latest} AS timestamptz) AS latest FROM {name} WHERE isfinite({time})"
         start = f"(SELECT {increment.start(DUCKDB, 'latest')} FROM ({newest}))"
         if increment.grouped:
             instant = f"CAST({time} AS timestamptz)"
@@ -188,10 +199,10 @@ class Writer:
             rows = f"(SELECT * REPLACE ({casts}) FROM {STAGE}) AS new_rows"
         if self.replaces:
             yield Statement(f"DELETE FROM {target.name} WHERE {self.replaced}", "deleted")
-        others = [quote(column.name) for column in self.ours.values() if column.name not in target.key]
+        others = [column for column in self.ours.values() if column.name not in target.key]
         if target.mode == "upsert" and others:
-            sets = ", ".join(f"{name} = new_rows.{name}" for name in others)
-            differs = " OR ".join(f"kept.{name} IS DISTINCT FROM new_rows.{name}" for name in others)
+            sets = ", ".join(f"{quote(column.name)} = new_rows.{quote(column.name)}" for column in others)
+            differs = " OR ".join(map(_differs, others))
             where = f"{self.same_key} AND ({differs})"
             yield Statement(f"UPDATE {target.name} AS kept SET {sets} FROM {rows} WHERE {where}", "updated")
         if self.merges:

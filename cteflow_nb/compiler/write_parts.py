@@ -44,11 +44,20 @@ END IF;
 """
 
 NO_CASCADE = """\
+-- The table's keys to itself count too: they act after the new rows are in, and on those.
 SELECT string_agg(DISTINCT CAST(CAST(conrelid AS regclass) AS text), ', ') INTO fault
-FROM pg_constraint WHERE confrelid = existing AND conrelid <> existing AND confdeltype IN ('c', 'n', 'd');
+FROM pg_constraint WHERE confdeltype IN ('c', 'n', 'd')
+  AND (confrelid = existing OR conparentid = 0 AND confrelid IN (SELECT relid FROM pg_partition_tree(existing)));
 IF fault IS NOT NULL THEN
   RAISE 'to replace the rows of % would delete or change rows of %, through a foreign key. Use upsert', target, fault
     USING ERRCODE = 'CF001';
+END IF;
+"""
+
+ALL_ROWS_SEEN = """\
+IF {when} AND row_security_active(existing) THEN
+  RAISE 'row-level security could hide rows of % that this write must see. Write as a role that it exempts, %', target,
+    'or append with no skip_existing and no key but the table''s own' USING ERRCODE = 'CF001';
 END IF;
 """
 
@@ -65,7 +74,9 @@ SELECT format_type(atttypid, NULL) INTO listing FROM pg_attribute
 WHERE attrelid = existing AND attname = time_column
   AND atttypid = ANY (CAST('{date,timestamp,timestamptz}' AS regtype[]));
 IF FOUND THEN
-  EXECUTE format('WITH newest AS (SELECT CAST(max(%1$I) AS timestamptz) AS latest FROM %2$s WHERE %1$I < ''infinity'')
+  -- One row from a clock that is years ahead would stop every later write from adding anything.
+  EXECUTE format('WITH newest AS (SELECT CAST(coalesce((SELECT max(%1$I) FROM %2$s WHERE %1$I <= now()),
+      (SELECT max(%1$I) FROM %2$s WHERE %1$I < ''infinity'')) AS timestamptz) AS latest)
     SELECT CAST(%3$s AS %4$s) FROM newest', time_column, target, start_sql, listing) INTO since;
 ELSIF existing IS NOT NULL THEN
   RAISE '% has no date or timestamp column % to go on from', target, time_column USING ERRCODE = 'CF001';
@@ -105,12 +116,16 @@ SELECT 'The table lacks ' || string_agg(format('%I (%s)', attname, format_type(a
 COMPARE = """\
 SELECT nullif(concat_ws('. ', fault,
     'The result lacks ' || string_agg(quote_ident(theirs.attname), ', ' ORDER BY theirs.attnum)
-      FILTER (WHERE ours.attname IS NULL AND NOT theirs.atthasdef AND theirs.attidentity = '')
+      FILTER (WHERE ours.attname IS NULL AND NOT theirs.atthasdef
+        AND theirs.attidentity = '' AND b.typdefault IS NULL)
       || ': add that to the flow, or give it a default in the table',
+    'The table always generates ' || string_agg(quote_ident(ours.attname), ', ' ORDER BY theirs.attnum)
+      FILTER (WHERE theirs.attidentity = 'a' OR theirs.attgenerated <> '') || ': leave that out',
     string_agg(format('%I is %s in the result and %s in the table', ours.attname,
       format_type(a.oid, ours.atttypmod), format_type(b.oid, theirs.atttypmod)), ', ' ORDER BY theirs.attnum)
       FILTER (WHERE a.oid NOT IN (b.oid, b.typbasetype)
-        AND (a.typcategory <> b.typcategory OR a.typcategory NOT IN ('N', 'S', 'D', 'A')))
+        AND (a.typcategory <> b.typcategory OR a.typcategory NOT IN ('N', 'S', 'D', 'A')
+          OR ARRAY[a.typname, b.typname] && '{time,timetz}'))
       || ': cast it in the flow'), ''),
   string_agg(format('CAST(%1$I AS %2$s) AS %1$I', theirs.attname, format_type(b.oid, theirs.atttypmod)), ', ')
     FILTER (WHERE ours.attname IS NOT NULL),
@@ -142,6 +157,10 @@ staged := true;  -- the rows are read twice, first for their partitions
 
 STAGED_TO_MERGE = """\
 staged := staged OR existing IS NOT NULL;
+-- Texts that differ in the result may be one key in the table, as in a citext column.
+careful := EXISTS (SELECT FROM pg_attribute ours JOIN pg_attribute theirs USING (attname)
+  WHERE ours.attrelid = CAST(stage AS regclass) AND theirs.attrelid = existing AND attname = ANY (key_columns)
+    AND theirs.attcollation <> 0 AND (ours.atttypid, ours.attcollation) <> (theirs.atttypid, theirs.attcollation));
 """
 
 CAREFUL_WITHOUT_KEY = """\
@@ -348,6 +367,10 @@ IF existing IS NULL AND time_column IS DISTINCT FROM key_columns[1]
 END IF;
 """
 
+DEFERRED = """\
+SET CONSTRAINTS ALL IMMEDIATE;
+"""
+
 REPORT = """\
 EXECUTE format('DROP TABLE %s', stage);
 PERFORM set_config('cteflow.written', CAST(CAST(current_setting('cteflow.written') AS jsonb) || jsonb_build_object(
@@ -358,7 +381,11 @@ PERFORM set_config('cteflow.written', CAST(CAST(current_setting('cteflow.written
 
 HANDLER = """\
 EXCEPTION WHEN OTHERS THEN
-  GET STACKED DIAGNOSTICS fault = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
-  RAISE '%', CASE SQLSTATE WHEN 'CF004' THEN SQLERRM ELSE node_title || ': ' || SQLERRM END
-    USING ERRCODE = SQLSTATE, DETAIL = concat_ws(' ', nullif(fault, ''), nullif(hint, ''), 'Nothing was written.');
+  GET STACKED DIAGNOSTICS fault = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT, listing = CONSTRAINT_NAME;
+  hint := CASE WHEN kind = 'p' AND SQLSTATE = '23514' AND listing = '' THEN 'Set partition_by to have it made'
+    WHEN kind = 'p' AND SQLSTATE = '42P17' THEN 'Keep to the unit and the time zone of the table''s partitions'
+    ELSE hint END;
+  RAISE '%', CASE SQLSTATE WHEN 'CF004' THEN SQLERRM
+    ELSE concat_ws('. ', node_title || ': ' || SQLERRM, nullif(rtrim(fault, '.'), ''), nullif(rtrim(hint, '.'), '')) END
+    USING ERRCODE = SQLSTATE, DETAIL = 'Nothing was written.';
 """

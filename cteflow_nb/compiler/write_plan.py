@@ -2,7 +2,7 @@
 
 import graphlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from cteflow_nb.compiler import write_increments
@@ -15,9 +15,10 @@ from cteflow_nb.graph import edits, order
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql.columns import MOMENTS, Columns
 from cteflow_nb.sql.dialects import POSTGRES, Dialect
-from cteflow_nb.sql.lexer import code
+from cteflow_nb.sql.lexer import tree
 from cteflow_nb.sql.names import matches, quote
 from cteflow_nb.sql.partitions import Partitioning
+from cteflow_nb.sql.scopes import Usage
 from cteflow_nb.steps.output import Output
 
 SAMPLES = 5
@@ -88,14 +89,17 @@ class Planner:
     dialect: Dialect
     schemas: Schemas
     tables: TableList
+    views: Callable[[Collection[str]], Iterable[tuple[str, str, str]]]
+    """The schema, the name and the SQL of the views that have those names. All names are in lower case."""
 
     def targets(self, node_ids: Sequence[str]) -> list[Target]:
-        """An Output that reads another's table comes after it."""
+        """An Output that reads another's table, itself or through views, comes after it."""
         found = {node_id: self._target(self.analysis.nodes[node_id]) for node_id in node_ids}
-        needs = {
-            reader.node: [other.node for other in found.values() if other is not reader and _reads(reader.query, other)]
-            for reader in found.values()
-        }
+        needs = {}
+        for reader in found.values():
+            others = [other for other in found.values() if other is not reader]
+            read = self._read(reader.query) if others else set()
+            needs[reader.node] = [other.node for other in others if _is_among(other, read)]
         try:
             return [found[node_id] for node_id in graphlib.TopologicalSorter(needs).static_order()]
         except graphlib.CycleError as error:
@@ -103,6 +107,15 @@ class Planner:
             raise FlowError(
                 f"{circle} read each other's tables, so none can go first. Write them one by one."
             ) from None
+
+    def _read(self, query: str) -> set[tuple[str, ...]]:
+        read, new = set[tuple[str, ...]](), _tables(query)
+        while new:
+            read |= new
+            views = self.views({path[-1] for path in new})
+            behind = [_tables(sql) for schema, name, sql in views if not new.isdisjoint({(schema, name), (name,)})]
+            new = set().union(*behind) - read
+        return read
 
     def _target(self, compiled: Compiled) -> Target:
         node, step, columns = compiled.node, compiled.node.step, compiled.columns
@@ -195,11 +208,15 @@ class Planner:
         return schema, next(iter(found), table)
 
 
-def _reads(query: str, target: Target) -> bool:
-    words = [(token.name or token.text).lower() for token in code(query)]
-    leads = ([target.schema.lower(), "."], ["from"], ["join"])
-    return any(
-        word == target.table.lower() and words[at - len(lead) : at] == lead and words[at + 1 : at + 2] != ["."]
-        for at, word in enumerate(words)
-        for lead in leads
-    )
+def _tables(query: str) -> set[tuple[str, ...]]:
+    """The tables that a query names, in lower case, each with its schema if that is given."""
+    try:
+        sources = Usage(tree(query), is_query=True).sources
+    except FlowError:  # a view may hold what a node may not, such as FOR SHARE
+        return set()
+    paths = [source.path for source in sources if source.path and not source.own_cte]
+    return {tuple(part.name.lower() for part in path[-2:]) for path in paths}
+
+
+def _is_among(target: Target, tables: set[tuple[str, ...]]) -> bool:
+    return not tables.isdisjoint({(target.schema.lower(), target.table.lower()), (target.table.lower(),)})

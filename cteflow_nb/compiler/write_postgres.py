@@ -30,7 +30,7 @@ def dollar_quoted(text: str, word: str = "cteflow") -> str:
 def program(targets: Sequence[Target], timezone: str, supplied: Callable[[str], str] = str) -> str:
     """The block, for DO or as the body of a function. `supplied` gives a query its registered frames."""
     opening = parts.OPENING.format(zone=_text(timezone), tables=_array(sorted(target.name for target in targets)))
-    blocks = [_block(target, supplied) for target in targets]
+    blocks = [_block(target, supplied, alone=len(targets) == 1) for target in targets]
     heading = f"-- Written by cteflow-nb, write program version {VERSION}."
     return "\n".join([heading, "BEGIN", indent(opening, "  "), *blocks, "END"])
 
@@ -64,7 +64,8 @@ def _array(texts: Iterable[str]) -> str:
     return f"CAST(ARRAY[{', '.join(map(_text, texts))}] AS text[])"
 
 
-def _block(target: Target, supplied: Callable[[str], str]) -> str:
+def _block(target: Target, supplied: Callable[[str], str], *, alone: bool) -> str:
+    """A target that is not `alone` leaves deferred constraints to the commit, since a later one may satisfy them."""
     constants = "".join(f"    {name} CONSTANT {value};\n" for name, value in _constants(target, supplied).items())
     replaces = target.mode in ("overwrite", "incremental")
     merges = target.mode == "upsert" or target.skip_existing
@@ -80,6 +81,7 @@ def _block(target: Target, supplied: Callable[[str], str]) -> str:
         if target.partitioning and (target.gates or not _is_one_scan(target.ctes))
         else parts.STAGED,
         parts.STAGED_TO_MERGE if merges else target.key and parts.CAREFUL_WITHOUT_KEY,
+        parts.ALL_ROWS_SEEN.format(when="existing IS NOT NULL" if replaces or merges else "careful"),
     ]
     keeps_others = target.key and not merges and target.mode != "overwrite"
     tests = _joined([parts.TEST_KEYS, keeps_others and parts.TEST_NEW_KEYS], 6)
@@ -95,7 +97,8 @@ def _block(target: Target, supplied: Callable[[str], str]) -> str:
         write = [parts.CREATE_OR.format(change=indent(change, "  "))]
     write += [parts.GATES] * bool(target.gates) + [parts.ADD_KEY] * bool(target.key)
     attempt = parts.ATTEMPT.format(stage=_joined([parts.STAGE], 6), test=test, write=_joined(write, 4))
-    body = _joined([*prepare, attempt, target.time_column and parts.ADD_INDEX, parts.REPORT], 4)
+    finish = [alone and parts.DEFERRED, target.time_column and parts.ADD_INDEX, parts.REPORT]
+    body = _joined([*prepare, attempt, *finish], 4)
     heading = comment(f"{target.where}: {target.mode} {target.name}")
     variables, handler = indent(parts.VARIABLES, "    "), indent(parts.HANDLER, "  ")
     return f"  {heading}\n  DECLARE\n{constants}{variables}  BEGIN\n{body}{handler}  END;\n"

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -59,6 +59,7 @@ def plan(
             dialect,
             session.schemas if session else Schemas(),
             session.tables() if session else {},
+            lambda names: _views(session, names) if session else (),
         ).targets(node_ids)
         warnings = analysis.problems()
         if session and dialect is not POSTGRES:
@@ -77,6 +78,12 @@ def plan(
         targets, document.timezone, lambda sql: postgres_frames.by_settings(sql, frames, settings)
     )
     return Plan(targets, dialect, write_postgres.statement(body), warnings, body, settings)
+
+
+def _views(session: Session, names: Collection[str]) -> list[tuple[str, str, str]]:
+    """Both engines have pg_views."""
+    sql = "SELECT lower(schemaname), lower(viewname), coalesce(definition, '') FROM pg_catalog.pg_views"
+    return session.execute(f"{sql} WHERE lower(viewname) = ANY (CAST($1 AS text[]))", list(names))
 
 
 def write(

@@ -46,6 +46,9 @@ class Output(Step):
         (source,) = build.inputs
         for name in self.primary_key:
             build.column(source, name)
+        if re.fullmatch(r"\w+\.\w+", self.table_name):
+            message = "the dot becomes part of the table's name. Choose the schema with cf.connect(…, output_schema=)."
+            build.fault(self.table_name.place, message, "warning")
         if (self.write_mode == "upsert" or self.skips) and not self.primary_key:
             purpose = "to skip existing keys" if self.skips else "for upsert"
             build.fault(Place("primary_key", words="primary key"), f"this is required {purpose}.")

@@ -1,6 +1,9 @@
+import subprocess
+
 import pytest
 
 import cteflow_nb as cf
+from tests.support.postgres import programs
 
 T = "processed_custom_data.t"
 MODES = ("append", "overwrite", "upsert", "incremental")
@@ -32,3 +35,7 @@ def refusal(call, *args, **kwargs):
     with pytest.raises(cf.FlowError) as caught:
         call(*args, **kwargs)
     return str(caught.value)
+
+
+def psql(url, path):
+    return subprocess.run([programs() / "psql", "-X", "-f", path, url], capture_output=True, text=True)

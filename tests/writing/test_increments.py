@@ -79,6 +79,17 @@ def test_an_increment_reads_only_recent_rows_through_the_index(pg):
         assert 60 <= connection.execute(read).fetchone()[0] < 200
 
 
+def test_a_row_from_a_clock_that_is_ahead_does_not_stop_later_writes(store):
+    flow = points(store).output("t", "incremental").flow
+    add(store, (1, "2999-01-01 00:00Z", 1))
+    flow.write()
+    assert flow.write().tables[0].start == datetime(2999, 1, 1, tzinfo=UTC)
+    store.run(f"INSERT INTO {T} VALUES (2, '2024-01-01 00:00Z', 1)")
+    add(store, (2, "2024-01-01 00:00Z", 1), (3, "2024-01-02 00:00Z", 1))
+    assert flow.write().tables[0].start == datetime(2024, 1, 1, tzinfo=UTC)
+    assert store.run(f"SELECT k FROM {T} ORDER BY 1") == [(1,), (2,), (3,)]
+
+
 def test_an_increment_needs_a_time_and_new_keys(store):
     source = points(store)
     assert "Choose a date or timestamp" in refusal(

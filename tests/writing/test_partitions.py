@@ -110,6 +110,14 @@ def test_rows_and_tables_that_fit_no_partitioning_are_refused(pg):
     assert f"{T} is not partitioned" in refusal(write, pg, "(1, current_date)", **daily)
 
 
+def test_partitions_that_are_missing_or_in_the_way_are_explained(pg):
+    rows, names = "(1, timestamptz '2024-01-0{} 01:00Z')", "k, device_time"
+    daily = {"names": names, "partition_by": "DATE(device_time)"}
+    write(pg, rows.format(1), **daily)
+    assert "Set partition_by" in refusal(write, pg, rows.format(2), names=names)
+    assert "the time zone of the table's" in refusal(write, pg, rows.format(2), timezone="Europe/Berlin", **daily)
+
+
 def test_duckdb_writes_one_plain_table_and_says_so():
     with cf.connect() as db:
         flow = cf.Flow(db=db)

@@ -8,8 +8,7 @@ import psycopg
 import pytest
 
 import cteflow_nb as cf
-from tests.support.postgres import programs
-from tests.writing.helpers import MODES, T, create, flow_of, refusal, table, values, write
+from tests.writing.helpers import MODES, T, create, flow_of, psql, refusal, table, values, write
 
 ROWS = "SELECT k, timestamptz '2024-01-01' + k * interval '1 s' AS device_time FROM generate_series({}, {}) AS g (k)"
 WAITING = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
@@ -121,10 +120,6 @@ def test_writers_that_all_find_no_table_lose_nothing(store):
     assert keys(store) == [1, 2, 3, 99]
 
 
-def psql(pg, path):
-    return subprocess.run([programs() / "psql", "-X", "-f", path, pg.url], capture_output=True, text=True)
-
-
 def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
@@ -147,7 +142,7 @@ def test_odd_names_stay_names(store, mode, shift, tmp_path):
     flow.write()
     if store.is_postgres:
         flow.to_script(tmp_path / "odd.sql")
-        assert psql(store, tmp_path / "odd.sql").stderr == ""
+        assert psql(store.url, tmp_path / "odd.sql").stderr == ""
     else:
         flow.write()
     assert store.run(f"SELECT {quoted(key)}, {quoted(value)} FROM processed_custom_data.{quoted(key)}") == [(1, value)]
@@ -197,11 +192,11 @@ def test_a_script_made_with_no_connection_decides_when_it_runs(pg, tmp_path):
     )
     assert flow.to_script(tmp_path / "daily.sql") == (tmp_path / "daily.sql").read_text()
     pg.run("CREATE TABLE u AS SELECT 1 AS k, timestamptz '2024-01-01 20:00Z' AS device_time")
-    assert psql(pg, tmp_path / "daily.sql").returncode == 0
+    assert psql(pg.url, tmp_path / "daily.sql").returncode == 0
     pg.run("ALTER TABLE u ADD v int DEFAULT 7; INSERT INTO u VALUES (2, '2024-01-02 20:00Z')")
-    assert f"{T} | incremental |        2 |       0 |       1" in psql(pg, tmp_path / "daily.sql").stdout
+    assert f"{T} | incremental |        2 |       0 |       1" in psql(pg.url, tmp_path / "daily.sql").stdout
     pg.run("INSERT INTO u TABLE u")
-    failed = psql(pg, tmp_path / "daily.sql")
+    failed = psql(pg.url, tmp_path / "daily.sql")
     assert (failed.returncode, "is repeated" in failed.stderr) == (3, True)
     assert table(pg, "k, day, v") == [(1, "2024-01-02", 7), (2, "2024-01-03", 7)]
 
