@@ -4,6 +4,7 @@ A job is a row of `cron.job` and a function that writes. Where pg_cron ticks mor
 a gate: two functions and a sequence. All are named after the job. The first line of its command says the rest.
 """
 
+import contextlib
 import json
 import re
 import unicodedata
@@ -11,15 +12,16 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+import psycopg
+
 from cteflow_nb.engines import pg_cron_jobs
 from cteflow_nb.engines.pg_cron_access import KEPT_SETTINGS, Link, Place, lacking
-from cteflow_nb.engines.pg_cron_jobs import Entry
+from cteflow_nb.engines.pg_cron_jobs import ANY_NAME, Entry
 from cteflow_nb.engines.schedules import VERSION, NameTaken, NoScheduler, Schedule, Work, digest
 from cteflow_nb.errors import FlowError, listing
 from cteflow_nb.sql import cron_ticks
 from cteflow_nb.sql.names import literal, quote
 
-_ANY_NAME = "cteflow_.*[0-9a-f]{12}"
 _OBJECTS = """
 SELECT 'FUNCTION', oid::regprocedure::text, proname, pronamespace, pg_get_userbyid(proowner) FROM pg_proc
 WHERE proname ~ %(name)s
@@ -36,18 +38,23 @@ def _name(place: Place, flow: str) -> str:
 
 
 def _check_same(flow: str, tables: Sequence[str], old: Entry, advice: str) -> None:
-    if tables and set(tables).isdisjoint(old.tables):
+    if tables and old.tables and not old.may_write(tables):
         error = NameTaken(
             f'the job "{flow}" writes {listing(old.tables)}, and this flow writes {listing(tables)}, '
             f"so it may be another flow's. {advice}"
         )
-        error.tables = tuple(old.tables)
+        error.tables = old.tables
         raise error
 
 
 def install(place: Place, work: Work, *, replace: bool) -> Schedule:
     name = _name(place, work.flow)
     with place.at_home(adding=True) as home:
+        if not place.logs_in:
+            cause = (
+                f"a job runs as the role {quote(place.role)}, which may not log in. Connect as another, or allow it."
+            )
+            raise lacking(cause, place.database, [f"ALTER ROLE {quote(place.role)} LOGIN;"])
         home.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 1))", [name])
         if old := pg_cron_jobs.entries(place, home).get(name):
             if old.version > VERSION:
@@ -59,7 +66,7 @@ def install(place: Place, work: Work, *, replace: bool) -> Schedule:
         gmt = pg_cron_jobs.in_gmt(home)
         gated = cron_ticks.needs_gate(work.cron, gmt=gmt)
         ticks = cron_ticks.ticks(work.cron, datetime.now(UTC), gmt=gmt)
-        arguments = [name, ticks, _command(place, name, work, gated)]
+        arguments = [name, ticks, _command(name, work, gated)]
         if place.home == place.database:  # this one needs no grant of its own
             home.execute("SELECT cron.schedule(%s::text, %s, %s)", arguments)
         else:
@@ -71,9 +78,10 @@ def install(place: Place, work: Work, *, replace: bool) -> Schedule:
         return _schedules(place, home, name, work)[0]
 
 
-def _command(place: Place, name: str, work: Work, gated: bool) -> str:
-    # Under a stricter level, a run that had waited for another writer would not see its rows.
-    level = "" if place.isolation == "read committed" else "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;\n"
+def _command(name: str, work: Work, gated: bool) -> str:
+    # Under a stricter level, a run that had waited for another writer would not see its rows. The role's and
+    # the database's default may not be that of this connection, and may change.
+    level = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;\n"
     gate = f" WHERE {quote(work.schema, name + '_claim')}(now())" if gated else ""
     return f"{work.header}\n{level}SELECT {quote(work.schema, name)}(){gate}"
 
@@ -139,15 +147,21 @@ def _objects(here: Link, pattern: str) -> list[Any]:
 
 def _drop(here: Link, name: str, but: Sequence[tuple[object, ...]] = ()) -> None:
     for kind, spelled, *identity in _objects(here, name):
-        if tuple(identity) not in but:
-            here.execute(f"DROP {kind} {spelled}")
+        if tuple(identity) in but:
+            continue
+        if kind == "FUNCTION":
+            here.execute(f"DROP FUNCTION {spelled}")
+            continue
+        # A run holds its sequence to the end. One that is left does nothing, and goes the next time.
+        with contextlib.suppress(psycopg.errors.LockNotAvailable), here.transaction():
+            here.execute(f"SET LOCAL lock_timeout = '1s'; DROP SEQUENCE {spelled}; RESET lock_timeout")
 
 
 def _never_scheduled(place: Place, flow: str | None) -> bool:
     """Where pg_cron is out of reach, whether that can hide no job."""
     with place.here() as here:
-        found = _objects(here, _ANY_NAME if flow is None else _name(place, flow))
-    return all(owner != place.role for *_, owner in found)
+        found = _objects(here, ANY_NAME if flow is None else _name(place, flow))
+    return all(owner != place.role for kind, *_, owner in found if kind == "FUNCTION")
 
 
 def remove(place: Place, flow: str, tables: Sequence[str]) -> bool:
@@ -180,7 +194,7 @@ def schedules(place: Place, flow: str | None = None, work: Work | None = None) -
 
 def _schedules(place: Place, home: Link, name: str | None, work: Work | None) -> list[Schedule]:
     with place.here() as here:
-        functions = {found[2] for found in _objects(here, _ANY_NAME)}
+        functions = {found[2] for found in _objects(here, ANY_NAME)}
     entries = pg_cron_jobs.entries(place, home)
     chosen = [entry for entry in entries.values() if name in (None, entry.name)]
     return [pg_cron_jobs.described(home, entry, entries.values(), entry.name in functions, work) for entry in chosen]

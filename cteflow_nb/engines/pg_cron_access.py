@@ -23,7 +23,7 @@ _IN_DATABASE = "cron.schedule_in_database(text, text, text, text, text, boolean)
 _PLACE = """
 SELECT current_user, current_database(),
   (SELECT datname FROM pg_stat_activity WHERE application_name = 'pg_cron scheduler' LIMIT 1),
-  current_setting('server_version_num')::int / 10000, current_setting('default_transaction_isolation'),
+  current_setting('server_version_num')::int / 10000, (SELECT rolcanlogin FROM pg_roles WHERE rolname = current_user),
   array(SELECT current_setting(unnest(%s::text[])))
 """
 _RIGHTS = """
@@ -45,19 +45,19 @@ class Place:
     database: str
     home: str | None
     server_version: int
-    isolation: str
+    logs_in: bool
     settings: dict[str, str]
     """Those of a write, which decide what the names and texts in its SQL mean."""
     login: dict[str, Any] = field(repr=False)
 
     @classmethod
     def of(cls, link: Link, url: sqlalchemy.URL, timeout: float | None, job: Job) -> "Place":
-        role, database, home, version, isolation, values = next(
+        role, database, home, version, logs_in, values = next(
             link.execute(_PLACE, [list(KEPT_SETTINGS)], prepare=False)
         )
         settings = dict(zip(KEPT_SETTINGS, values, strict=True))
         login = {**link.info.get_parameters(), "password": link.info.password or None}
-        return cls(url, timeout, job, role, database, home, version, isolation, settings, login)
+        return cls(url, timeout, job, role, database, home, version, logs_in, settings, login)
 
     @contextlib.contextmanager
     def here(self) -> Iterator[Link]:

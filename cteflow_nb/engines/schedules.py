@@ -37,6 +37,10 @@ class Reach(NamedTuple):
     note: str
 
 
+def if_renamed(flow: str) -> str:
+    return f"If that is an old name of this flow, remove its job: cf.Flow({flow!r}, db=db).unschedule()."
+
+
 def digest(*texts: str) -> str:
     return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:12]
 

@@ -1,6 +1,6 @@
 """The flow."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -33,6 +33,7 @@ class Flow(Fetching, Converting, Exporting, Insights, Tracing, Varying, Writing,
     """A graph of SQL steps. Start it with `telematics`, `business`, `table` or `custom`, and go on from the handle.
 
     Queries run in `timezone`. `dialect` is the one in which the flow's SQL is written: "postgres" or "duckdb".
+    `schedule` is kept as a file's is, and installs nothing: the method `schedule` does that.
     """
 
     _handle_type = Handle
@@ -45,11 +46,15 @@ class Flow(Fetching, Converting, Exporting, Insights, Tracing, Varying, Writing,
         description: str = "",
         timezone: str = "UTC",
         dialect: str = "postgres",
+        schedule: Mapping[str, Any] | None = None,
     ) -> None:
+        if not isinstance(schedule, Mapping | None):
+            raise FlowError('schedule must be a mapping, such as {"cron": "30 2 * * *", "timezone": "Europe/Berlin"}.')
         if dialect not in DIALECTS:
             raise FlowError(f'"{dialect}" is not a dialect. The dialects are: {listing(DIALECTS)}.')
         name, description = calls.text("name", name), calls.text("description", description)
-        self._state = State(Document(name, description, timezone=times.zone(str(timezone)), dialect=dialect))
+        zone, saved = times.zone(str(timezone)), calls.plain(schedule) or None
+        self._state = State(Document(name, description, timezone=zone, dialect=dialect, schedule=saved))
         self.db = db
 
     @property

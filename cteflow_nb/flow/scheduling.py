@@ -1,21 +1,25 @@
 """A flow's write, run on a schedule by the database."""
 
+import inspect
 import sysconfig
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from cteflow_nb.compiler import schedules
-from cteflow_nb.engines import Database
+from cteflow_nb.compiler.write_plan import Gate, Target
+from cteflow_nb.engines import Database, connect
 from cteflow_nb.engines.base import Unavailable, named_in
 from cteflow_nb.engines.jobs import Cancelled, Job, interruptibly
-from cteflow_nb.engines.schedules import SHARED, NameTaken, NoScheduler, Schedule, Work
-from cteflow_nb.errors import FlowError, Problem, warn
+from cteflow_nb.engines.schedules import SHARED, NameTaken, NoScheduler, Schedule, Work, if_renamed
+from cteflow_nb.errors import FlowError, Problem, listing, warn
 from cteflow_nb.flow import calls, execution, writing
 from cteflow_nb.flow.base import FlowBase
 from cteflow_nb.flow.state import State
 from cteflow_nb.formats import crontab
 from cteflow_nb.graph.document import Document
 from cteflow_nb.sql.cron import Cron
+from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.values import spelled
 
 
@@ -28,13 +32,14 @@ def install(
     """
     db, started, cron = execution.required(db), time.perf_counter(), schedules.of(document)
     planned = writing.plan(document, db, job)
-    for target in planned.targets:
-        for name in named_in(target.query, db._registered).values():
+    parts: list[Target | Gate] = [*planned.targets, *(gate for target in planned.targets for gate in target.gates)]
+    for part in parts:
+        for name in named_in(part.query, db._registered).values():
             message = (
                 f'this reads the registered frame "{name}", which a scheduled run would not have: it lives only in '
                 "this Python session. Write the frame to a table, and read that."
             )
-            raise FlowError(problems=[Problem(target.node, None, message, where=target.where)])
+            raise FlowError(problems=[Problem(part.node, None, message, where=part.where)])
     try:
         installed = db._schedule(job, _work(document, cron, planned), replace=replace)
     except NoScheduler as error:
@@ -46,8 +51,7 @@ def install(
 def remove(document: Document, db: Database | None, job: Job) -> bool:
     """Remove the flow's job and its functions. Returns whether there was a job."""
     db = execution.required(db)
-    planned = _planned(document, db, job)
-    return db._unschedule(job, document.name, [target.name for target in planned.targets] if planned else [])
+    return db._unschedule(job, document.name, _tables(document, db, job))
 
 
 def status(document: Document, db: Database | None, job: Job) -> Schedule | None:
@@ -73,9 +77,39 @@ def _planned(document: Document, db: Database, job: Job) -> writing.Plan | None:
         return None
 
 
+def _tables(document: Document, db: Database, job: Job) -> list[str]:
+    """Those that the flow writes, or else those that its Outputs name, so that a broken flow is still told apart."""
+    if planned := _planned(document, db, job):
+        return [target.name for target in planned.targets]
+    named = (node.step.writes() if node.step else "" for node in document.nodes.values())
+    return [quote(db._schemas.output, str(table)) for table in named if table]
+
+
+def _left(document: Document, db: Database, job: Job) -> list[str]:
+    """A warning for each job of another name that writes the flow's tables, as after the flow was renamed."""
+    try:
+        others = db._schedules(job)
+    except NoScheduler:
+        return []
+    tables = _tables(document, db, job) if others else []
+    return [
+        f'this flow has no job, but "{other.flow}" writes {listing(shared)} on a schedule. {if_renamed(other.flow)}'
+        for other in others
+        if (shared := [table for table in other.tables if table in tables])
+    ]
+
+
 def _work(document: Document, cron: Cron, planned: writing.Plan) -> Work:
     tables = tuple(target.name for target in planned.targets)
     return Work(document.name, cron, planned.body, planned.targets[0].schema, tables)
+
+
+def _options(db: Database) -> Iterator[str]:
+    """The command's options for the settings of the connection that are not the defaults."""
+    settings = {f"{name}_schema": value for name, value in db._schemas._asdict().items()} | {"timeout": db.timeout}
+    for name, value in settings.items():
+        if value != inspect.signature(connect).parameters[name].default:
+            yield f"--{name.replace('_', '-')}={0 if value is None else value}"
 
 
 def _with_crontab(cause: NoScheduler, document: Document, db: Database, cron: Cron, path: Path | None) -> NoScheduler:
@@ -86,6 +120,7 @@ def _with_crontab(cause: NoScheduler, document: Document, db: Database, cron: Cr
         "run",
         str(path or Path("flow.yaml").resolve()),
         *shell.arguments,
+        *_options(db),
         *(word for variable in changed for word in ("--var", f"{variable.name}={spelled(variable.value)}")),
     ]
     lines = crontab.lines(cron, command, shell.environment)
@@ -100,8 +135,8 @@ def _with_crontab(cause: NoScheduler, document: Document, db: Database, cron: Cr
 
 
 class Scheduling(FlowBase):
-    _scheduled_tables: tuple[str, ...] = ()
-    """Those of the job that this object last made, which is its own though its Outputs have changed since."""
+    _scheduled: tuple[str, tuple[str, ...]] | None = None
+    """The name and the tables of the job that this object last made: its own, though its Outputs may have changed."""
 
     def schedule(self, cron: str | None = None, timezone: str | None = None, *, replace: bool = False) -> Schedule:
         """Have pg_cron write the flow's tables, as the flow is now, at the times of a cron line in a time zone.
@@ -123,12 +158,12 @@ class Scheduling(FlowBase):
             try:
                 return install(document, self.db, job, replace=replace, path=file_of(state))
             except NameTaken as taken:
-                if taken.tables != self._scheduled_tables:
+                if (document.name, taken.tables) != self._scheduled:
                     raise
                 return install(document, self.db, job, replace=True)
 
         outcome = interruptibly(work)
-        self._scheduled_tables = outcome.value.tables
+        self._scheduled = document.name, outcome.value.tables
         state.edit(edit, title="Set the schedule")
         for problem in outcome.warnings:
             warn(problem)
@@ -142,13 +177,22 @@ class Scheduling(FlowBase):
             try:
                 return remove(document, self.db, job)
             except NameTaken as taken:
-                if taken.tables != self._scheduled_tables:
+                if (document.name, taken.tables) != self._scheduled:
                     raise
                 return remove(Document(document.name), self.db, job)
 
-        return interruptibly(work)
+        if not (removed := interruptibly(work)):
+            self._warn_of_others(document)
+        return removed
 
     def schedule_status(self) -> Schedule | None:
         """The flow's job, with its next runs, its last run and its last error; None if it has no job."""
         document = self._state.document
-        return interruptibly(lambda job: status(document, self.db, job))
+        found = interruptibly(lambda job: status(document, self.db, job))
+        if found is None:
+            self._warn_of_others(document)
+        return found
+
+    def _warn_of_others(self, document: Document) -> None:
+        for message in interruptibly(lambda job: _left(document, execution.required(self.db), job)):
+            warn(message)

@@ -84,6 +84,7 @@ class _Writer:
         document, default = self.document, Document()
         names = ("description", "timezone", "dialect")
         settings = {name: value for name in names if (value := getattr(document, name)) != getattr(default, name)}
+        settings |= {"schedule": document.schedule} if document.schedule else {}
         opening = "flow = " + laid_out(Call("cf.Flow", [document.name], settings), used=7)
         return [opening, *(line for variable in document.variables.values() for line in _declared(variable))]
 

@@ -44,6 +44,22 @@ flow.result = named
 
 
 @pytest.mark.parametrize(
+    "schedule",
+    ["{cron: 30 2 * * *, timezone: Europe/Berlin}", "{cron: '@daily'}", "{cron: 61 * * * *, tries: 2, to: [a, 'b\"']}"],
+)
+def test_a_schedule_comes_back_even_a_bad_one(schedule):
+    flow = cf.Flow.from_yaml(f"version: 2\ncte_nodes: []\nschedule: {schedule}\n")
+    again = run(flow.to_python())
+    assert "cron:" in again.to_yaml()
+    assert (again.to_yaml(), again.validate()) == (flow.to_yaml(), flow.validate())
+
+
+def test_a_schedule_that_is_no_mapping_is_refused():
+    with pytest.raises(cf.FlowError, match="schedule must be a mapping"):
+        cf.Flow(schedule="30 2 * * *")
+
+
+@pytest.mark.parametrize(
     "call",
     [
         'select("a", "b", rename={"b": "c"})',

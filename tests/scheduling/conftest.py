@@ -2,12 +2,22 @@ import contextlib
 import uuid
 from types import SimpleNamespace
 
+import psycopg
 import pytest
 
 import cteflow_nb as cf
 from tests.support.postgres import execute
 
 IN_DATABASE = "cron.schedule_in_database(text, text, text, text, text, boolean)"
+
+
+def _run(url, sql):
+    """The rows of the last statement, as a job's command has several."""
+    with psycopg.connect(url, autocommit=True, options="-c timezone=UTC") as connection:
+        cursor = connection.execute(sql)
+        while cursor.nextset():
+            pass
+        return cursor.fetchall() if cursor.description else None
 
 
 @contextlib.contextmanager
@@ -30,7 +40,7 @@ def _site(server, *, granted=True, role=None, **options):
                 home=home,
                 role=role,
                 name=name,
-                run=lambda sql: execute(url, sql),
+                run=lambda sql: _run(url, sql),
                 jobs=lambda what: execute(
                     home, f"SELECT {what} FROM cron.job WHERE database = '{name}' ORDER BY jobid"
                 ),

@@ -42,7 +42,8 @@ def test_pg_cron_writes_with_no_notebook_as_an_ordinary_role_in_another_database
     target, flows = f"{quoted(SCHEMA)}.{quoted(TABLE)}", []
     for site in sites:
         execute(site.admin, f"ALTER DATABASE {site.name} SET default_transaction_isolation = 'serializable'")
-        site.db.close()  # so that its connections take the setting
+        if site is sites[0]:
+            site.db.close()  # so that its connections take the setting; the other's know nothing of it
         site.run(f"CREATE TABLE canary ({quoted(COLUMN)} int, day date); INSERT INTO canary VALUES (7, '2024-01-02')")
         good = cf.Flow(FLOW, db=site.db, timezone="Asia/Tokyo")
         rows = good.custom(f"SELECT {quoted(COLUMN)}, day::timestamptz AS at, current_user::text AS who FROM canary")
