@@ -67,8 +67,10 @@ class _Run(NamedTuple):
 
 def entries(place: Place, home: Link) -> dict[str, Entry]:
     """The jobs of flows in the place's database, by name."""
-    rows = home.execute(_JOBS, [place.database])
-    return {row[1]: _read(Entry(*row[:5], version=0, flow=row[1]), row[5]) for row in rows}
+    return {
+        name: _read(Entry(number, name, role, active, ticks, version=0, flow=name), header)
+        for number, name, role, active, ticks, header in home.execute(_JOBS, [place.database])
+    }
 
 
 def _read(entry: Entry, header: str) -> Entry:
