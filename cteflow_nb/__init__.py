@@ -1,18 +1,18 @@
 """A graph of SQL steps that lives in a notebook, compiles to one query of CTEs, and runs where the data is."""
 
-from importlib.metadata import version
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from cteflow_nb import steps
-from cteflow_nb.engines import Database, connect, demo
-from cteflow_nb.errors import FlowError, FlowWarning, Problem
-from cteflow_nb.flow import Flow, Handle, load
-from cteflow_nb.views.query import Query
-
 if TYPE_CHECKING:
+    from cteflow_nb import steps
     from cteflow_nb.designer import Designer
+    from cteflow_nb.engines import Database, connect, demo
+    from cteflow_nb.errors import FlowError, FlowWarning, Problem
+    from cteflow_nb.flow import Flow, Handle, load
+    from cteflow_nb.views.query import Query
 
-__version__ = version("cteflow-nb")
+    __version__: str
+
 __all__ = [
     "Database",
     "Designer",
@@ -27,13 +27,24 @@ __all__ = [
     "load",
     "steps",
 ]
+# Each is loaded when it is first used: `cteflow --help` needs no pandas, and a script no IPython.
+_HOMES = {
+    "designer": ("Designer",),
+    "engines": ("Database", "connect", "demo"),
+    "errors": ("FlowError", "FlowWarning", "Problem"),
+    "flow": ("Flow", "Handle", "load"),
+    "views.query": ("Query",),
+}
 
 
 def __getattr__(name: str) -> object:
-    if name == "Designer":  # a script that only runs flows need not load IPython and the widget's bundle
-        from cteflow_nb.designer import Designer
-
-        return Designer
+    if name == "__version__":
+        return import_module("importlib.metadata").version("cteflow-nb")
+    if name == "steps":
+        return import_module(f"{__name__}.steps")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
