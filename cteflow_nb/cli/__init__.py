@@ -9,6 +9,7 @@ import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from pathlib import Path
 
 from cteflow_nb.cli import arguments
 from cteflow_nb.cli.console import Console
@@ -22,6 +23,7 @@ _STOPPED = "Any query was cancelled, and any write that had not finished was rol
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     words = list(sys.argv[1:] if argv is None else argv)
+    _open_closed_streams()
     console = Console(words)
     with _signals() as received, warnings.catch_warnings():
         warnings.simplefilter("always", FlowWarning)
@@ -83,6 +85,13 @@ def _signals() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _open_closed_streams() -> None:
+    """A daemon may start us with none, and Python then has None for each."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
 
 
 def _abandon_output() -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 import cteflow_nb
@@ -18,6 +18,12 @@ examples:
 exit codes:
   0 done   1 invalid flow   2 wrong usage   3 database out of reach
   4 failed query, write or schedule   130, 143 interrupted"""
+_SCHEDULING = """\
+examples:
+  cteflow schedule speeding.yaml --cron "30 2 * * *" --timezone Europe/Berlin
+  cteflow schedule speeding.yaml --status
+  cteflow schedule --remove --name speeding
+  cteflow schedule --list"""
 _DIALECTS = ("postgres", "duckdb")
 FORMATS = ("table", "csv", "json", "parquet")
 
@@ -72,13 +78,13 @@ def _seconds(text: str) -> float:
 
 def _connecting(parser: argparse.ArgumentParser, *, offline: bool = False, tables: bool = True) -> None:
     group = parser.add_argument_group(
-        "connection", "With no --db: $CTEFLOW_DB, or else libpq's variables (PGHOST, PGDATABASE, ...) if one is set."
+        "connection", "With no --db: $CTEFLOW_DB, or else libpq's PGHOST, PGDATABASE and the rest."
     )
     which = group.add_mutually_exclusive_group()
-    which.add_argument("--db", "--url", "-d", metavar="DB", help="a postgresql:// URL, a .duckdb file, or demo")
+    which.add_argument("-d", "--db", metavar="DB", help="a postgresql:// URL, a .duckdb file, or demo")
     if offline:
         which.add_argument("--offline", action="store_true", help="use no database, whatever the environment says")
-    group.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="for one query (300); 0 for no limit")
+    group.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="the limit for one query or write (default 300); 0 for none")
     for name, default in (
         ("telematics", "raw_telematics"),
         ("business", "raw_business"),
@@ -143,7 +149,7 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     _reading(parser)
     parser.add_argument("--node", metavar="ID", help="the rows of this node, not of the result")
     many = parser.add_mutually_exclusive_group()
-    many.add_argument("-n", "--limit", type=_whole, metavar="N", help="the first N rows (100)")
+    many.add_argument("-n", "--limit", type=_whole, metavar="N", help="the first N rows (default 100)")
     many.add_argument("--all", action="store_true", help="every row")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--format", choices=FORMATS, help="by default a table, or what the suffix of -o says")
@@ -160,19 +166,21 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
 
     parser = command("schedule", "have pg_cron run a flow, or look at its job")
     _reading(parser, nargs="?")
-    parser.add_argument("--cron", metavar="LINE", help='such as "30 2 * * *"; by default the file\'s')
-    parser.add_argument("--timezone", metavar="ZONE", help="such as Europe/Berlin; by default the file's")
+    parser.add_argument("--cron", metavar="LINE", help='such as "30 2 * * *"; else the file\'s, or the job\'s')
+    parser.add_argument("--timezone", metavar="ZONE", help="such as Europe/Berlin; else the file's, or the job's")
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--replace", action="store_true", help="replace a job of this name that writes other tables")
     what.add_argument("--status", action="store_true", help="show the job, its next runs and its last error")
-    what.add_argument("--remove", "--unschedule", action="store_true", help="remove the job")
+    what.add_argument("--remove", action="store_true", help="remove the job")
     what.add_argument("--list", action="store_true", help="show every job of the database; takes no FILE")
+    parser.add_argument("--name", help="with --status or --remove, a flow's name in place of its FILE")
+    parser.epilog = _SCHEDULING
     _connecting(parser, tables=False)
 
     parser = command("from-sql", "make a flow of one SELECT, with a node for each CTE")
     parser.add_argument("file", type=_path, metavar="FILE", help="a file of SQL, or - for standard input")
     parser.add_argument("--name", help="of the flow; by default that of the file")
-    parser.add_argument("--dialect", choices=_DIALECTS, help="in which the query is written (postgres)")
+    parser.add_argument("--dialect", choices=_DIALECTS, help="in which the query is written (default postgres)")
     _output(parser)
     parser.add_argument("--force", action="store_true", help="overwrite the file of -o")
     _connecting(parser, offline=True)
@@ -190,9 +198,11 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     return top, dict(commands.choices)
 
 
-def parse(words: Sequence[str]) -> argparse.Namespace | None:
+def parse(words: list[str]) -> argparse.Namespace | None:
     """None if the words ask for help or the version, which has then been printed."""
     top, commands = _parser()
+    if words[:1] == ["help"]:
+        words = [*words[1:2], "--help"]
     if words and not words[0].startswith("-") and words[0] not in commands:
         top.error(f'there is no command "{words[0]}".{nearest(words[0], commands)} There are: {", ".join(commands)}')
     cut = words.index("--") if "--" in words and words[0] == "design" else len(words)
@@ -207,6 +217,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace | None:
     if given.command == "validate":  # argparse takes only the files that stand together
         given.files += [word for word in rest if not word.startswith("-") and "://" not in word]
         rest = [word for word in rest if word not in given.files]
+    if given.command == "schedule" and given.file in ("list", "status", "remove") and not Path(given.file).exists():
+        parser.error(f"write that as --{given.file}")
+    if rest and given.command == "schedule" and given.cron and " " not in given.cron and given.cron[0] != "@":
+        parser.error('put quotes around the line, as in --cron "30 2 * * *"')
     if rest:
         hint = nearest(rest[0].partition("=")[0], parser._option_string_actions) if rest[0].startswith("-") else ""
         raise misuse(f'"{rest[0]}" is not expected here.{hint} See {parser.prog} --help.')

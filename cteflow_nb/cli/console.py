@@ -30,7 +30,9 @@ _FOR_A_SHELL = {
     r"flow\.db = cf\.connect\(…\)( or cf\.demo\(\))?": "--db",
     r"has no limit: cf\.connect\(\)": "has no limit: --db :memory:",
     r"flow\.table\(…\)": "a node of type table",
-    r"\breplace=True": "--replace",
+    r"flow\.schedule\(replace=True\)": "--replace",
+    r"cf\.Flow\((.*), db=db\)\.unschedule\(\)": r"cteflow schedule --remove --name \1",
+    r'cf\.Flow\(dialect="duckdb"\)': "dialect: duckdb, under x-cteflow",
     r'save the flow with flow\.to_yaml\("flow\.yaml"\)': "save the flow as flow.yaml",
     r"Read it with pd\.\w+, and register the frame": "Save it as one of those",
 }
@@ -108,7 +110,7 @@ class Console:
         error = failure.error
         self._tell(f"error: {error}")
         if self.json:
-            said = {"kind": failure.exit.name.lower(), "code": failure.exit.value, "message": self.worded(str(error))}
+            said: dict[str, object] = {"kind": failure.exit.name.lower(), "code": failure.exit.value, "message": self.worded(str(error))}
             said["details"] = error.details and self.worded(error.details)
             problems = [self.problem(one) for one in (*error.problems, *self.warnings)]
             self.data(as_json({"ok": False, "error": said, **failure.facts, "problems": problems}) + "\n")

@@ -100,6 +100,7 @@ def _launch(given: Namespace, notebook: Path, source: str) -> None:
             f"--LabApp.extra_labextensions_path={static.parents[1]}",
             f"--LabApp.workspaces_dir={Path(scratch, 'workspaces')}",  # the user's own tabs stay as they are
             "-y",
+            *["--ServerApp.log_level=ERROR"] * given.quiet,
             *["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
             *["--no-browser"] * given.no_browser,
             *[f"--port={given.port}"] * (given.port is not None),

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import runpy
 import shutil
 import sys
@@ -67,8 +68,15 @@ def database(given: Namespace, console: Console, *, needed: bool, creates: bool 
     with db, failing_as(Exit.UNREACHABLE, Unavailable):
         for name, path, csv_options in tables(given):
             with console.doing(f"Reading {path}"), _as_file(path) as file:
-                for note in db._register(name, file, csv_options):
-                    console.warn(note)
+                try:
+                    notes = db._register(name, file, csv_options)
+                except Unavailable:
+                    raise
+                except FlowError as error:
+                    hint = " Give each option as --table-option KEY=VALUE." if re.search(r"\w=", str(error)) else ""
+                    raise misuse(f"{error}{hint}") from None
+            for note in notes:
+                console.warn(note)
         yield db
 
 

@@ -1,8 +1,8 @@
 """The JSON Schema of a flow's YAML, made from the fields that the steps declare.
 
-It is as lenient as the reader: any letter case, one value for a list of one, unknown keys, and `{variable}` for any
-parameter. Each such choice lists the usual spelling first, which is the one that an editor offers. Its patterns mean
-the same in JavaScript and in Python. `flow.schema.json` is the text for the built-in steps.
+It is as lenient as the reader: any letter case, one value for a list of one, unknown keys that are no slips for
+known ones, and `{variable}` for any parameter. Each such choice lists the usual spelling first, which is the one that
+an editor offers. Its patterns mean the same in JavaScript and in Python.
 """
 
 import inspect
@@ -16,7 +16,7 @@ from cteflow_nb.graph.document import COLOURS, MAX_NODES
 from cteflow_nb.sql.dialects import DIALECTS
 from cteflow_nb.sql.values import TYPES
 from cteflow_nb.steps import Step
-from cteflow_nb.steps.base import fields
+from cteflow_nb.steps.base import fields, lists
 from cteflow_nb.steps.join import Join
 
 Schema = dict[str, Any]
@@ -35,6 +35,7 @@ _FORMS: dict[type, Schema] = {
     fields.Count: {"type": ["integer", "string"], "minimum": 0, "pattern": r"^\s*[0-9]+(\.0)?\s*$"},
     fields.Number: _NUMERIC,
 }
+_TELLING = 4  # any word is one slip from a shorter key
 _TRUTHS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 
 
@@ -69,8 +70,22 @@ def _listed(each: Schema, **more: Any) -> Schema:
     return {"if": {"type": "array"}, "then": {"type": "array", "items": each, **more}, "else": _optional(each)}
 
 
+def _slips(key: str, known: Iterable[str]) -> str:
+    """The key with a letter dropped, added or changed, or with two swapped; but no known key."""
+    changed = (f"{re.escape(key[:at])}.{{0,2}}{re.escape(key[at + 1 :])}" for at in range(len(key)))
+    swapped = (re.escape(key[: at - 1] + key[at] + key[at - 1] + key[at + 1 :]) for at in range(1, len(key)))
+    near = "|".join([*changed, *swapped]).replace("\\-", "-")  # JavaScript refuses that escape
+    return f"^(?!{_any_case(other for other in known if re.fullmatch(near, other))})({near})$"
+
+
 def _mapping(properties: Mapping[str, Schema], *required: str) -> Schema:
-    return {"type": "object", "properties": properties, **({"allOf": [*map(_has, required)]} if required else {})}
+    misspelled = {
+        _slips(key, properties): {"not": {}, "errorMessage": f'This key has no effect. Did you mean "{key}"?'}
+        for key in properties
+        if len(key) >= _TELLING
+    }
+    rules = {"properties": properties, "patternProperties": misspelled, "allOf": [*map(_has, required)]}
+    return {"type": "object", **{name: rule for name, rule in rules.items() if rule}}
 
 
 def _about(words: str, schema: Schema) -> Schema:
@@ -89,12 +104,12 @@ def _choice(field: fields.Choice) -> Schema:
 
 def _field(field: fields.Field[Any]) -> Schema:
     schema: Schema = {}
-    if isinstance(field, fields.Rows):
+    if isinstance(field, lists.Rows):
         row = _fields(field.parts)
         is_blank = {"type": "object", "additionalProperties": _UNSET}
         forms = [row, is_blank, *[{"type": "string"}] * isinstance(field.items("a")[0], Mapping)]
         schema = _listed({"anyOf": forms})
-    elif isinstance(field, fields.Many):
+    elif isinstance(field, lists.Many):
         schema = _listed(_VALUE)
     elif isinstance(field, fields.Text):
         form = _choice(field) if isinstance(field, fields.Choice) else _FORMS.get(type(field))
@@ -110,7 +125,7 @@ def _required(declared: Mapping[str, fields.Field[Any]]) -> list[str]:
 
 def _fields(declared: Mapping[str, fields.Field[Any]], *, complete: bool = True) -> Schema:
     required = _required(declared) if complete else []
-    filled = {"not": {"enum": [None, "", []]}}
+    filled: Schema = {"not": {"enum": [None, "", []]}}
     properties = {name: _field(field) | (filled if name in required else {}) for name, field in declared.items()}
     return _mapping(properties, *required)
 

@@ -1,0 +1,52 @@
+import io
+import json
+import os
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from cteflow_nb.cli import main
+from tests.support.shell import ROOT
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        def refuse(word):
+            raise AssertionError(f"{word} is not JSON")
+
+        return json.loads(self.out, parse_constant=refuse)
+
+
+@pytest.fixture(autouse=True)
+def _clean_shell(tmp_path, monkeypatch):
+    """An empty folder, and no variable that names a database."""
+    for name in [name for name in os.environ if name.startswith(("PG", "CTEFLOW"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cteflow(capsys, monkeypatch):
+    """Runs the command in this process. Whatever it is given, it must show no traceback."""
+
+    def run(*words, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        ran = Ran(main([*map(str, words)]), *capsys.readouterr())
+        assert "Traceback" not in ran.out + ran.err, ran.err
+        return ran
+
+    return run
+
+
+@pytest.fixture
+def url(server):
+    with server.database() as made:
+        yield made
