@@ -20,6 +20,7 @@ assert Path.cwd() in static.parents
 assert "cf-designer" in designer.get_state()["_esm"] and "cf-designer" in designer.get_state()["_css"]
 assert all("cytoscape" in (static / name).read_text() for name in ("LICENSES.txt", "designer.js"))
 assert "macro cteflow_key" in (designer.flow.to_dbt("project") / "macros" / "cteflow.sql").read_text()
+assert (static.parents[1] / "cli" / "design.js").is_file()
 print(cf.load("job.yaml", cf.demo()).to_csv("job.csv"))
 """
 
@@ -34,3 +35,6 @@ def test_an_install_runs_the_main_job(tmp_path, source):
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     done = subprocess.run([sys.executable, "-c", JOB], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.stdout.strip() == str(8 * 24 * 60 * 2), done.stderr
+    command = [tmp_path / "site" / "bin" / "cteflow", "run", "job.yaml", "--db", "demo"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.stdout.startswith(f"Wrote {8 * 24 * 60 * 2:,} rows"), done.stderr

@@ -84,7 +84,9 @@ def _connecting(parser: argparse.ArgumentParser, *, offline: bool = False, table
     which.add_argument("-d", "--db", metavar="DB", help="a postgresql:// URL, a .duckdb file, or demo")
     if offline:
         which.add_argument("--offline", action="store_true", help="use no database, whatever the environment says")
-    group.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="the limit for one query or write (default 300); 0 for none")
+    group.add_argument(
+        "--timeout", type=_seconds, metavar="SECONDS", help="the limit for one query or write (default 300); 0 for none"
+    )
     for name, default in (
         ("telematics", "raw_telematics"),
         ("business", "raw_business"),
@@ -166,7 +168,7 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
 
     parser = command("schedule", "have pg_cron run a flow, or look at its job")
     _reading(parser, nargs="?")
-    parser.add_argument("--cron", metavar="LINE", help='such as "30 2 * * *"; else the file\'s, or the job\'s')
+    parser.add_argument("--cron", metavar="LINE", help="such as \"30 2 * * *\"; else the file's, or the job's")
     parser.add_argument("--timezone", metavar="ZONE", help="such as Europe/Berlin; else the file's, or the job's")
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--replace", action="store_true", help="replace a job of this name that writes other tables")

@@ -110,7 +110,11 @@ class Console:
         error = failure.error
         self._tell(f"error: {error}")
         if self.json:
-            said: dict[str, object] = {"kind": failure.exit.name.lower(), "code": failure.exit.value, "message": self.worded(str(error))}
+            said: dict[str, object] = {
+                "kind": failure.exit.name.lower(),
+                "code": failure.exit.value,
+                "message": self.worded(str(error)),
+            }
             said["details"] = error.details and self.worded(error.details)
             problems = [self.problem(one) for one in (*error.problems, *self.warnings)]
             self.data(as_json({"ok": False, "error": said, **failure.facts, "problems": problems}) + "\n")

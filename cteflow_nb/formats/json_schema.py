@@ -21,8 +21,8 @@ from cteflow_nb.steps.join import Join
 
 Schema = dict[str, Any]
 
-_VALUE, _UNSET, _VARIABLE, _FLAG = (
-    {"$ref": f"#/definitions/{name}"} for name in ("value", "unset", "variable", "flag")
+_VALUE, _UNSET, _VARIABLE, _FLAG, _FILLED = (
+    {"$ref": f"#/definitions/{name}"} for name in ("value", "unset", "variable", "flag", "filled")
 )
 _NUMBER = r"^\s*[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*$"
 _NUMERIC = {"type": ["number", "string"], "pattern": _NUMBER}
@@ -70,6 +70,11 @@ def _listed(each: Schema, **more: Any) -> Schema:
     return {"if": {"type": "array"}, "then": {"type": "array", "items": each, **more}, "else": _optional(each)}
 
 
+def _refused(words: str) -> Schema:
+    """Nothing fits it. Editors show `errorMessage` for a wrong type, but not for `not`."""
+    return {"allOf": [{"type": kind, "errorMessage": words} for kind in ("null", "object")]}
+
+
 def _slips(key: str, known: Iterable[str]) -> str:
     """The key with a letter dropped, added or changed, or with two swapped; but no known key."""
     changed = (f"{re.escape(key[:at])}.{{0,2}}{re.escape(key[at + 1 :])}" for at in range(len(key)))
@@ -80,7 +85,7 @@ def _slips(key: str, known: Iterable[str]) -> str:
 
 def _mapping(properties: Mapping[str, Schema], *required: str) -> Schema:
     misspelled = {
-        _slips(key, properties): {"not": {}, "errorMessage": f'This key has no effect. Did you mean "{key}"?'}
+        _slips(key, properties): _refused(f'This key has no effect. Did you mean "{key}"?')
         for key in properties
         if len(key) >= _TELLING
     }
@@ -125,8 +130,9 @@ def _required(declared: Mapping[str, fields.Field[Any]]) -> list[str]:
 
 def _fields(declared: Mapping[str, fields.Field[Any]], *, complete: bool = True) -> Schema:
     required = _required(declared) if complete else []
-    filled: Schema = {"not": {"enum": [None, "", []]}}
-    properties = {name: _field(field) | (filled if name in required else {}) for name, field in declared.items()}
+    properties = {name: _field(field) for name, field in declared.items()}
+    for name in required:
+        properties[name].setdefault("allOf", []).append(_FILLED)
     return _mapping(properties, *required)
 
 
@@ -179,7 +185,7 @@ def _flow(steps: Mapping[str, type[Step]]) -> Schema:
     named = {"enum": list(steps), "enumDescriptions": summaries}
     node = _mapping(
         {
-            "id": _about("The name by which edges and SQL refer to the node", {"allOf": [_VALUE], "not": _UNSET}),
+            "id": _about("The name by which edges and SQL refer to the node", {"allOf": [_VALUE, _FILLED]}),
             "type": {"anyOf": [named, {"type": "string", "pattern": _any_case([*steps, "python"])}]},
             "label": _VALUE,
             "description": _VALUE,
@@ -207,10 +213,8 @@ def _flow(steps: Mapping[str, type[Step]]) -> Schema:
     }
     definitions = {
         # Not a list of types, as some readers of YAML make dates, which JSON lacks.
-        "value": {
-            "not": {"type": ["array", "object"]},
-            "errorMessage": "This must be one value. Put quotes around it.",
-        },
+        "value": {"if": {"type": ["array", "object"]}, "then": _refused("This must be one value. Put it in quotes.")},
+        "filled": {"if": {"enum": [None, "", []]}, "then": _refused("This is required.")},
         "unset": {"anyOf": [{"type": "null"}, {"type": "string", "pattern": r"^\s*$"}]},
         "variable": {"type": "string", "pattern": r"\{[^\s{}]+\}"},
         "flag": {"anyOf": [{"type": "boolean"}, {"enum": [0, 1]}, _one_of([*_TRUTHS, "0", "1"]), _UNSET]},

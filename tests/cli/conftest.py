@@ -7,7 +7,17 @@ from dataclasses import dataclass
 import pytest
 
 from cteflow_nb.cli import main
+from cteflow_nb.steps import STEPS
 from tests.support.shell import ROOT
+
+OWN_STEP = """
+from cteflow_nb.steps import Step, step
+
+@step("seven", inputs=0)
+class Seven(Step):
+    def select(self, build):
+        return "SELECT 7 AS n"
+"""
 
 
 @dataclass
@@ -44,6 +54,14 @@ def cteflow(capsys, monkeypatch):
         return ran
 
     return run
+
+
+@pytest.fixture
+def own_step(tmp_path):
+    """A file that defines the node type `seven`."""
+    (tmp_path / "own.py").write_text(OWN_STEP)
+    yield "own.py"
+    STEPS.pop("seven", None)
 
 
 @pytest.fixture

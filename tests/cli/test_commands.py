@@ -48,6 +48,13 @@ def test_the_compiled_query_and_script_run_with_their_variables(cteflow, url):
     assert execute(url, TABLE) == [(1,)]
 
 
+def test_a_dbt_project_has_a_model_with_the_variables_filled_in(cteflow):
+    assert cteflow("compile", saved(), "--dbt", "project", "--var", "top=2").code == 0
+    (model,) = Path("project/models").rglob("*.sql")
+    assert Path("project/dbt_project.yml").is_file()
+    assert "generate_series(1, 2)" in model.read_text()
+
+
 @pytest.mark.parametrize("engine", ["postgres", "duckdb"])
 def test_json_holds_each_value_truly(cteflow, postgres_url, engine):
     ran = cteflow("preview", saved(VALUES), "--json", "--db", postgres_url if engine == "postgres" else ":memory:")
@@ -143,6 +150,9 @@ def test_from_sql_makes_a_flow_with_the_querys_rows(cteflow, postgres, encoding,
 
 def test_from_sql_overwrites_a_file_only_by_force(cteflow):
     old = Path(saved()).read_text()
-    assert (cteflow("from-sql", "-", "-o", "flow.yaml", stdin=b"SELECT 7").code, Path("flow.yaml").read_text()) == (2, old)
+    assert (cteflow("from-sql", "-", "-o", "flow.yaml", stdin=b"SELECT 7").code, Path("flow.yaml").read_text()) == (
+        2,
+        old,
+    )
     assert cteflow("from-sql", "-", "-o", "flow.yaml", "--force", stdin=b"SELECT 7").code == 0
     assert "SELECT 7" in Path("flow.yaml").read_text()

@@ -14,14 +14,6 @@ from tests.support.postgres import execute
 from tests.support.shell import COMMAND, ROOT, saved
 
 RARELY = "30 2 29 2 *"
-OWN_STEP = """
-from cteflow_nb.steps import Step, step
-
-@step("seven", inputs=0)
-class Seven(Step):
-    def select(self, build):
-        return "SELECT 7 AS n"
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -95,17 +87,13 @@ def test_the_crontab_line_of_a_role_without_rights_writes_the_table(server, url,
     assert execute(url, "SELECT n FROM processed_custom_data.t ORDER BY 1") == [(1,), (2,)]
 
 
-def test_the_crontab_line_keeps_the_commands_options(cteflow, as_cron):
-    Path("own.py").write_text(OWN_STEP)
+def test_the_crontab_line_keeps_the_commands_options(cteflow, as_cron, own_step):
     Path("flow.yaml").write_text(
         "cte_nodes: [{id: a, type: seven}, {id: b, type: output, sources: a, params: {table_name: t}}]"
     )
     duckdb.connect("data.duckdb").close()
-    options = ["--db", "data.duckdb", "--steps", "own.py", "--output-schema", "my reports", "--timeout", "0"]
-    try:
-        ran = cteflow("schedule", "flow.yaml", "--cron", RARELY, "--json", *options)
-    finally:
-        forget_own_steps()
+    options = ["--db", "data.duckdb", "--steps", own_step, "--output-schema", "my reports", "--timeout", "0"]
+    ran = cteflow("schedule", "flow.yaml", "--cron", RARELY, "--json", *options)
     assert (ran.code, ran.json["crontab"].splitlines()[1] in ran.err) == (4, True)
     as_cron(ran.json["crontab"])
     with duckdb.connect("data.duckdb") as connection:
