@@ -2,10 +2,10 @@
 
 import argparse
 import re
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NoReturn
 
-import cteflow_nb
 from cteflow_nb.cli.exits import misuse
 from cteflow_nb.errors import nearest
 
@@ -44,12 +44,16 @@ class _TableOption(argparse.Action):
         given.tables[-1][2][pair[0]] = pair[1]
 
 
+def _filled(text: str) -> str:
+    if not text:  # as from a variable that is not set
+        raise argparse.ArgumentTypeError("this is empty")
+    return text
+
+
 def _path(text: str) -> str:
     if "://" in text or "password=" in text:
         raise argparse.ArgumentTypeError("this must be the path of a file. A database's URL goes after --db")
-    if not text:
-        raise argparse.ArgumentTypeError("this is empty")
-    return text
+    return _filled(text)
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -67,6 +71,12 @@ def _table(text: str) -> tuple[str, str, dict[str, str]]:
 def _whole(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,15}", text):
         raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from 0 up')
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if not 0 < _whole(text) < 2**16:
+        raise argparse.ArgumentTypeError("a port is from 1 to 65535")
     return int(text)
 
 
@@ -175,7 +185,7 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     what.add_argument("--status", action="store_true", help="show the job, its next runs and its last error")
     what.add_argument("--remove", action="store_true", help="remove the job")
     what.add_argument("--list", action="store_true", help="show every job of the database; takes no FILE")
-    parser.add_argument("--name", help="with --status or --remove, a flow's name in place of its FILE")
+    parser.add_argument("--name", type=_filled, help="with --status or --remove, a flow's name in place of its FILE")
     parser.epilog = _SCHEDULING
     _connecting(parser, tables=False)
 
@@ -189,7 +199,7 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
 
     parser = command("design", "open the designer on a file, in JupyterLab")
     _reading(parser, words="a flow's YAML file, which is made if it is missing")
-    parser.add_argument("--port", type=_whole, help="for JupyterLab")
+    parser.add_argument("--port", type=_port, help="for JupyterLab")
     parser.add_argument("--no-browser", action="store_true", help="print the address, and open no browser")
     parser.epilog = "Words after -- go to JupyterLab."
     _connecting(parser, offline=True)
@@ -213,7 +223,7 @@ def parse(words: list[str]) -> argparse.Namespace | None:
     except SystemExit:
         return None
     if given.version:
-        print(f"cteflow {cteflow_nb.__version__}")
+        print(f"cteflow {metadata.version('cteflow-nb')}")
         return None
     parser = commands.get(given.command, top)
     if given.command == "validate":  # argparse takes only the files that stand together

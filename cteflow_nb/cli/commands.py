@@ -82,15 +82,15 @@ def compile(given: Namespace, console: Console) -> None:
     flow = inputs.flow(given)
     with inputs.database(given, console, needed=False) as flow.db, console.doing("Compiling"):
         if given.dbt:
-            flow.to_dbt(given.dbt)
+            folder = flow.to_dbt(given.dbt)
         elif given.script:
             sql, dialect = flow.to_script(), "postgres"
         else:
             query = flow.compile(given.node, dialect=given.dialect)
             sql, dialect = query.sql, query.dialect
     if given.dbt:
-        console.note(f"Wrote a dbt project to {given.dbt}.")
-        console.answer(output=given.dbt)
+        console.note(f"Wrote a dbt project to {folder}.")
+        console.answer(output=str(folder))
     else:
         _deliver(given, console, "sql", sql.removesuffix("\n") + "\n", dialect=dialect)
 

@@ -96,7 +96,7 @@ def preview(given: Namespace, console: Console) -> None:
     if head.more and given.limit is None and form != "table" and not console.json:
         console.warn(f"only the first {_FIRST} rows were given. Ask for --all, or for a --limit.")
     elif path or form == "table":
-        console.note(f"The first {counted} --all gives the rest." if head.more else counted)
+        console.note(f"{counted} There are more: --all gives them." if head.more else counted)
 
 
 def _form(given: Namespace, path: Path | None) -> str:

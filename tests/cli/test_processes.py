@@ -65,3 +65,8 @@ def test_help_loads_no_heavy_library():
     script = "import sys; from cteflow_nb.cli import main; main(['--help']); print(*sys.modules, file=sys.stderr)"
     loaded = subprocess.run([sys.executable, "-c", script], check=True, **PIPES).stderr.split()
     assert {"argparse", "pandas", "sqlglot", "duckdb"} & set(loaded) == {"argparse"}
+
+
+def test_a_type_that_is_defined_before_flows_are_loaded_cannot_take_a_methods_name():
+    script = "from cteflow_nb.steps import Step, step; step('preview')(type('T', (Step,), {'select': print}))"
+    assert "has a meaning for flows" in subprocess.run([sys.executable, "-c", script], **PIPES).stderr

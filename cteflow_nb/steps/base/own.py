@@ -5,6 +5,7 @@ import keyword
 import re
 import traceback
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cteflow_nb.errors import FlowError
@@ -36,6 +37,7 @@ def check(cls: "type[Step]", base: type, known: "Mapping[str, type[Step]]") -> N
     for other in known.values():
         if {cls.type, cls.method} & {other.type, other.method} and (is_built_in(other) or other.type != cls.type):
             raise FlowError(f"{where}: that name belongs to the {other.title} step. Choose another.")
+    import_module("cteflow_nb.flow")  # which fills RESERVED, and which the package loads only on demand
     if cls.type == "python" or cls.method in RESERVED:
         raise FlowError(f'{where}: "{cls.method}" has a meaning for flows or nodes already. Choose another name.')
     for name in cls.fields:
