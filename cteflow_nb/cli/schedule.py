@@ -55,17 +55,16 @@ def _install(given: Namespace, console: Console) -> None:
             try:
                 job = flow.schedule(given.cron, given.timezone, replace=given.replace)
             except NoScheduler as error:
-                raise _with_options(error, given) from None
+                raise _with_steps(error, given) from None
     console.answer("" if given.quiet else repr(job), schedule=asdict(job))
     if timed and flow._state.document.schedule != document.schedule:
         line = f'schedule: {{cron: "{job.cron}", timezone: {job.timezone}}}'
         console.note(f"The file was not changed. To have it hold these times, give it the line\n  {line}")
 
 
-def _with_options(error: NoScheduler, given: Namespace) -> Failure:
-    """The crontab line must run as this command was told to."""
-    words = [f"--{name.replace('_', '-')}={value or 0}" for name, value in inputs.settings(given).items()]
-    words += [f"--steps={files.resolved(path)}" for path in given.steps or ()]
+def _with_steps(error: NoScheduler, given: Namespace) -> Failure:
+    """The flow knows nothing of the files that define its own node types."""
+    words = [f"--steps={files.resolved(path)}" for path in given.steps or ()]
     line = error.crontab.rpartition("\n")[2]
     longer = " ".join([line, *map(crontab._word, words)])
     told = FlowError(str(error).replace(line, longer), details=error.details)
