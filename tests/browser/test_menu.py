@@ -19,7 +19,7 @@ def test_every_entry_of_a_steps_menu(notebook):
     expect(d.inspector.get_by_role("textbox", name="SQL")).to_be_focused()
     d.menu("few", "Inputs")
     expect(d.button("Preview numbers")).to_be_focused()
-    expect(d.inspector.get_by_role("region", name="Inputs")).to_contain_text("numbersninteger")
+    expect(d.inspector.get_by_role("region", name="Inputs")).to_contain_text("numbers12,345 rows · 1 colninteger")
     d.menu("few", "Outputs")
     d.keys.press("Enter")
     eventually(lambda: len(d.rows()), 10)
