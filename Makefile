@@ -25,7 +25,7 @@ format: .venv/.dev js/node_modules/.installed
 	$(BIN)/ruff format
 	cd js && npm run --silent format
 
-bench: system .venv/.dev
+bench: system .venv/.bench
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.writes
 	$(BIN)/python -m benchmarks.designer
@@ -39,7 +39,7 @@ system:
 $(BIN)/pip:
 	scripts/make-venv.sh $(PYTHON)
 
-.venv/.lab .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.lab .venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
 

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from cteflow_nb.compiler import fences, naming, sharing, variables, write_drift
 from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
 from cteflow_nb.compiler.checks import Checker
+from cteflow_nb.compiler.memory import Known, Memory
 from cteflow_nb.compiler.query import Compiled, assemble
 from cteflow_nb.errors import FlowError, Problem, listing, nearest
 from cteflow_nb.graph import order
@@ -15,6 +17,7 @@ from cteflow_nb.sql.dialects import DIALECTS, Dialect
 from cteflow_nb.sql.names import quote
 from cteflow_nb.steps import STEPS
 from cteflow_nb.steps.base import Build, Fault, Input, Place
+from cteflow_nb.steps.base.own import is_built_in
 
 
 class Analysis:
@@ -31,15 +34,16 @@ class Analysis:
         self.written_in = DIALECTS[document.dialect]
         self.runs_in = catalog.dialect if catalog else self.written_in
         self.nodes: dict[str, Compiled] = {}
-        self._catalog = catalog
-        self._tables = Tables(catalog)
+        wanted = document.nodes.keys() if targets is None else order.upstream(document, targets)
+        self._memory = Memory(document, catalog, len(wanted))
+        self._catalog = self._memory.catalog
+        self._tables = Tables(self._catalog)
+        self._outside: set[str] = set()
         self._ctes = naming.cte_names(document.nodes)
-        self._answering = naming.index(document.nodes)
         self._idle = order.idle(document)
-        self._filled = {node.id: variables.filled(node, document) for node in document.nodes.values()}
+        self._filled = {node.id: self._memory.filled(node) for node in document.nodes.values()}
         filled = replace(document, nodes={node_id: node for node_id, (node, _) in self._filled.items()})
         self._structure = _structural_faults(filled, {*document.disabled, *self._idle})
-        wanted = document.nodes.keys() if targets is None else order.upstream(document, targets)
         self._size = len(wanted)
         for node_id in order.in_order(document):
             if node_id in wanted:
@@ -47,6 +51,10 @@ class Analysis:
                 self.nodes[node_id] = self._compile(document.nodes[node_id])
         for node_id in list(sharing.unstored(self.nodes, catalog.is_table if catalog else bool)):
             self.nodes[node_id] = replace(self.nodes[node_id], unstored=True)
+
+    @cached_property
+    def _answering(self) -> dict[str, list[str]]:
+        return naming.index(self.document.nodes)
 
     def problems(self, target: str | None = None) -> list[Problem]:
         """Those of one node and all that feeds it, or of every node."""
@@ -77,6 +85,39 @@ class Analysis:
         raise FlowError("\n".join(dict.fromkeys(map(str, errors))), problems=errors, sql=sql, details=details or None)
 
     def _compile(self, typed: Node) -> Compiled:
+        """From memory, where nothing that the node follows from has changed."""
+        node, unfilled = self._filled[typed.id]
+        if unfilled or not self._stands_alone(node):
+            return self._compile_anew(typed)
+        inputs = [self.nodes[source] for source in node.sources]
+        key = self._memory.key(node, self._ctes[node.id], inputs)
+        loads = [source.load for source in inputs]
+        loaded_with = loads, fences.most_folded(self._size)
+        known = self._memory.known(key)
+        if known is None or any(name in self._answering for name in known.outside):
+            doubts, self._outside = self._memory.doubts, set()
+            result = self._compile_anew(typed)
+            alone = not any(name in self._answering for name in self._outside)
+            if alone and result.sql and not result.problems and doubts == self._memory.doubts:
+                self._memory.keep(key, Known(result, frozenset(self._outside), loaded_with))
+            return result
+        result, sound = known.compiled, all(source.sound for source in inputs)
+        if result.node is not node or result.sound != sound or known.loaded_with != loaded_with:
+            load = result.load if known.loaded_with == loaded_with else fences.load(result.sql, loads, self._size)
+            result = replace(result, node=node, sound=sound, load=load)
+            self._memory.keep(key, Known(result, known.outside, loaded_with))
+        if node is typed:
+            return result
+        build = self._build(node, dict(zip(node.sources, inputs, strict=True)), [])
+        return replace(result, template=_template(typed, replace(build, tables=list(result.tables))))
+
+    def _stands_alone(self, node: Node) -> bool:
+        """Whether a node is compiled from its parameters and its inputs' columns. A user's class may read anything."""
+        if node.id in self._structure or node.id in self._idle or node.id in self.document.disabled:
+            return False
+        return is_built_in(type(node.step)) and not write_drift.is_incremental(node.step)
+
+    def _compile_anew(self, typed: Node) -> Compiled:
         node, unfilled = self._filled[typed.id]
         structure = self._structure.get(node.id, [])
         if node.id in self._idle or node.id in self.document.disabled:
@@ -140,12 +181,15 @@ class Analysis:
         )
 
     def _table(self, schema: str | None, name: str) -> Input:
-        if schema is None and name.startswith(naming.PREFIX) and name in self._ctes.values():
-            raise FlowError(f'"{name}" is also the name of a node\'s CTE. Give the table its schema.')
+        if schema is None and name.startswith(naming.PREFIX):
+            self._outside.add(name.lower())
+            if name in self._ctes.values():
+                raise FlowError(f'"{name}" is also the name of a node\'s CTE. Give the table its schema.')
         return self._tables.find(schema, name)
 
     def _beyond_inputs(self, node: Node, name: str) -> str | None:
         """The ancestor that a name stands for. Another node's bare id is left alone: it may be a table's name."""
+        self._outside.add(name.lower())
         lost = naming.named(name, [vacancy.id for vacancy in node.vacancies])
         candidates = self._answering.get(name.lower(), [])
         ancestors = order.upstream(self.document, node.sources) & {*candidates} if candidates else ()

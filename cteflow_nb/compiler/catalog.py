@@ -1,7 +1,7 @@
 """What the compiler asks of a database. Engines implement it."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from cteflow_nb.errors import FlowError, listing, nearest
 from cteflow_nb.sql.columns import Columns
@@ -9,7 +9,7 @@ from cteflow_nb.sql.dialects import Dialect
 from cteflow_nb.sql.names import matches, quote
 from cteflow_nb.steps.base import Input, Schemas
 
-__all__ = ["Catalog", "Rejected", "Schemas", "TableList", "Tables", "no_column", "no_table"]
+__all__ = ["Catalog", "Rejected", "Revision", "Schemas", "TableList", "Tables", "no_column", "no_table"]
 
 TableList = Mapping[str | None, Sequence[str]]
 
@@ -26,6 +26,13 @@ def no_table(name: str) -> str:
     return f'there is no table "{name}".'
 
 
+class Revision(NamedTuple):
+    """While `value` stays the same, so do the columns of each query that it `covers`."""
+
+    value: Hashable
+    covers: Callable[[str], bool]
+
+
 class Catalog(Protocol):
     dialect: Dialect
     schemas: Schemas
@@ -38,6 +45,9 @@ class Catalog(Protocol):
 
     def is_table(self, name: str) -> bool:
         """Whether a name, as SQL, is of stored rows: not of a view, a foreign table or a registered frame."""
+
+    def revision(self, nodes: int) -> Revision | None:
+        """None where it cannot be told, or where it is cheaper to describe that many nodes again."""
 
 
 class Tables:

@@ -27,6 +27,10 @@ class Load:
     needs_fence: bool = False
 
 
+def most_folded(nodes_in_query: int) -> int:
+    return min(MOST_FOLDED, _WALKS // nodes_in_query**2)
+
+
 def load(select: str, inputs: Iterable[Load], nodes_in_query: int) -> Load:
     folded = [other for other in inputs if not other.needs_fence]
     inherited: dict[str, int] = {}
@@ -42,5 +46,5 @@ def load(select: str, inputs: Iterable[Load], nodes_in_query: int) -> Load:
         elif token.name:
             size += inherited.get(token.name, 1)
     ctes = 1 + max((other.ctes for other in folded), default=0)
-    most = min(MOST_FOLDED, _WALKS // nodes_in_query**2)
+    most = most_folded(nodes_in_query)
     return Load(ctes, sizes, ctes >= most or max(sizes.values(), default=0) > LARGEST_EXPRESSION)

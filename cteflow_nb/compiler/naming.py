@@ -12,6 +12,7 @@ from cteflow_nb.sql.names import MAX_NAME_BYTES, shortened
 PREFIX = "a_"
 
 
+@lru_cache(maxsize=32_768)
 def sanitised(node_id: str) -> str:
     return re.sub(r"\W", "_", node_id.lower())
 

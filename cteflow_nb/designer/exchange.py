@@ -56,7 +56,6 @@ class Exchange(Commands):
         with self._state.lock:
             self._state.notices += notes
             self._state.connect(db)
-            self._mirror.refresh()
         return name
 
     def _notice(self, message: str) -> None:

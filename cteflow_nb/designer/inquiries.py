@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from cteflow_nb.designer.commands import Commands
-from cteflow_nb.designer.queries import PREVIEW_ROWS
+from cteflow_nb.designer.previews import PREVIEW_ROWS
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.flow.measuring import Measuring
 from cteflow_nb.views.cards import Json

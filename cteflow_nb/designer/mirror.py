@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from cteflow_nb.designer.checking import Checking
 from cteflow_nb.designer.counting import Counting
 from cteflow_nb.designer.presence import Presence
+from cteflow_nb.designer.previews import Previews, Question
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow.state import State
 from cteflow_nb.formats.files import EditedElsewhere
@@ -25,11 +26,15 @@ class Mirror:
 
     def __init__(self, state: State) -> None:
         self.checking, self.counting = Checking(state, self._checked), Counting(state, self)
+        self.previews = Previews()
         self._state, self._presence, self._cards = state, Presence(), cards.Cards()
         self._views: dict[str, Send] = {}
         self._sent: dict[str, Mapping[str, Json]] = {"cards": {}, "containers": {}, "annotations": {}, "sizes": {}}
         self._status_sent: Json = {}
         self._epoch, self._checked_epoch, self._db = 0, -1, state.db
+        self._version, self._watcher = state.db and state.db._version, self._tables_changed
+        if state.db:
+            state.db._watch(self._watcher)
         self._number, self._last = 0, 0.0
         self._timer: threading.Timer | None = None
 
@@ -68,8 +73,20 @@ class Mirror:
 
     def refresh(self) -> None:
         """Ask the database again, and mark every preview and count as out of date."""
-        self._epoch += 1
+        self._next_epoch()
         self()
+
+    def question(self, node_id: str, failing: bool) -> Question:
+        self.flush()
+        return Question.of(self._state, node_id, failing, self._epoch)
+
+    def _next_epoch(self) -> None:
+        self._epoch += 1
+        self.previews.clear()
+
+    def _tables_changed(self) -> None:
+        with self._state.lock:
+            self()
 
     def sizer(self, node_id: str) -> Callable[..., None]:
         """`Counting.previewed`, for the node as it is now."""
@@ -116,8 +133,14 @@ class Mirror:
         self._last = time.monotonic()
 
     def _check(self, document: Document) -> None:
-        if self._db is not self._state.db:
-            self._epoch, self._db, self.checking.unreachable = self._epoch + 1, self._state.db, None
+        db = self._state.db
+        if db is not self._db:
+            self._db, self.checking.unreachable = db, None
+            if db:
+                db._watch(self._watcher)
+        if self._version != (version := db and db._version):
+            self._version = version
+            self._next_epoch()
         stamps = cards.stamps(document, self._epoch)
         if (stamps, self._epoch) != (self.counting.stamps, self._checked_epoch):
             self._checked_epoch = self._epoch

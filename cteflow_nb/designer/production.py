@@ -39,9 +39,6 @@ class Production(Commands):
         if seen != _seal(document, db):
             raise FlowError("the flow or its connection has changed, so nothing was written. Look at the SQL again.")
         written = writing.write(document, db, job, node, dry_run).value
-        if not dry_run:
-            with self._state.lock:
-                self._mirror.refresh()
         return [written._heading(), *map(repr, written.tables)]
 
     def do_script(self, job: Job) -> str:

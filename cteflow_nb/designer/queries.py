@@ -1,6 +1,7 @@
 """The commands of the page that wait for a database. Each runs in a thread, and cancels its view's last of its kind."""
 
 import threading
+import time
 from weakref import WeakValueDictionary
 
 import pandas as pd
@@ -8,22 +9,21 @@ import pandas as pd
 from cteflow_nb import engines
 from cteflow_nb.compiler import retype
 from cteflow_nb.designer.commands import Commands
+from cteflow_nb.designer.previews import PREVIEW_ROWS, Preview
 from cteflow_nb.designer.stills import Stills
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.rows import Rows
-from cteflow_nb.errors import FlowError
+from cteflow_nb.errors import FlowError, warn
 from cteflow_nb.flow import Flow, execution
 from cteflow_nb.graph import layout
-from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
-
-PREVIEW_ROWS = 100
 
 
 class Queries(Commands):
     def __init__(self, flow: Flow, stills: Stills) -> None:
         super().__init__(flow)
-        self.result: pd.DataFrame | None = None
+        self._shown: tuple[Preview, bool] | None = None
+        """The rows last sent to a page, and whether they had been kept from an earlier time."""
         self._stills = stills
         self._running: WeakValueDictionary[tuple[str, str], Job] = WeakValueDictionary()
         self._newest_preview: Job | None = None
@@ -46,20 +46,42 @@ class Queries(Commands):
             if view in (None, owner):
                 job.cancel()
 
+    def result(self) -> pd.DataFrame | None:
+        if self._shown is None:
+            return None
+        preview, recalled = self._shown
+        if doubt := preview.doubt(self._state, recalled=recalled):
+            warn(doubt)
+        return preview.rows.frame(preview.question.document.timezone)
+
+    def recall(self, node: str, failing: bool = False) -> Json | None:
+        """The step's rows if they were fetched before, with no query. It needs no thread, but the flow's lock."""
+        preview = self._mirror.previews.get(self._mirror.question(node, failing))
+        if preview and not (self._shown and self._shown[0] is preview):
+            self._shown = preview, True
+            if not failing:
+                self._stills.saw(self._state.document, node, preview.rows)
+        return preview.shown() if preview else None
+
     def do_preview(self, job: Job, node: str, failing: bool = False) -> Json:
+        """It always runs."""
         with self._state.lock:
-            document, measured = self._state.document, self._mirror.sizer(node)
+            mirror, db, at = self._mirror, self._state.db, time.time()
+            question, measured = mirror.question(node, failing), mirror.sizer(node)
+        document = question.document
+        mirror.previews.drop(question)  # if this fails, the rows from before must not come back
         shown = execution.failing(document, node) if failing else document
-        outcome = execution.run(shown, self._state.db, job, node, Rows.joined, PREVIEW_ROWS)
-        rows, frame = outcome.value, outcome.value.frame(document.timezone)
+        outcome = execution.run(shown, db, job, node, Rows.joined, PREVIEW_ROWS)
+        rows = outcome.value
+        preview = Preview(question, rows, outcome.sql, outcome.seconds, at)
         with self._lock:
             job.check()
-            self.result = frame if job is self._newest_preview else self.result
+            mirror.previews.keep(preview)
+            self._shown = (preview, False) if job is self._newest_preview else self._shown
         if not failing:
             self._stills.saw(document, node, rows)
             measured(rows.count, len(rows.columns), is_all=rows.count < PREVIEW_ROWS)
-        table = {"columns": cards.columns(rows.columns), "rows": cards.cells(rows.cells())}
-        return {**table, "sql": outcome.sql, "seconds": outcome.seconds, "limited": rows.count == PREVIEW_ROWS}
+        return preview.shown()
 
     def do_convert(self, job: Job, node: str, type: str) -> list[str]:
         """Returns the names of what was dropped."""

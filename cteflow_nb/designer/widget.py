@@ -67,7 +67,8 @@ class Designer(anywidget.AnyWidget):
 
     @property
     def result(self) -> pd.DataFrame | None:
-        return self._queries.result
+        """The rows of the last preview. It runs nothing, so it warns unless they have just been fetched."""
+        return self._queries.result()
 
     def close(self) -> None:
         if hasattr(self, "_queries") and self.comm:
@@ -101,6 +102,7 @@ class Designer(anywidget.AnyWidget):
             "join": lambda person: {**mirror.join(view, person, self.send), "still": self._stills.name},
             "here": functools.partial(mirror.hear, view),
             "leave": leave,
+            "recall": self._queries.recall,
             "bundle": lambda download: self.send({"download": download}, [_BUNDLE]),
             "cancel": functools.partial(self._queries.cancel, view),
         }

@@ -1,8 +1,10 @@
 """What every engine offers."""
 
+import itertools
 import threading
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
@@ -18,6 +20,7 @@ from cteflow_nb.sql.names import MAX_NAME_BYTES, comment, quote, shortened
 from cteflow_nb.sql.scopes import Usage
 
 BATCH_ROWS = 20_000
+_NUMBERS = itertools.count(1)
 
 
 class Unavailable(FlowError):
@@ -42,6 +45,8 @@ class Session(Catalog, ABC):
     """One transaction, in one time zone. It can only read, unless it comes from `Database._writing`."""
 
     timeout: float | None
+    database: int
+    """The number of its `Database`."""
 
     @abstractmethod
     def fetch(self, select: str) -> Generator[Rows]:
@@ -84,6 +89,21 @@ class Database(ABC):
         self._lock = threading.Lock()
         self._registered: Mapping[str, Any] = {}
         """It is replaced and never changed, so that a session keeps the tables that it began with."""
+        self._number = self._version = next(_NUMBERS)
+        """No other connection has either. The version changes when we change a table."""
+        self._watchers: weakref.WeakSet[Callable[[], None]] = weakref.WeakSet()
+
+    def _changed(self) -> None:
+        """A table was written or registered, so the rows that were fetched before are out of date."""
+        with self._lock:
+            self._version, watchers = next(_NUMBERS), list(self._watchers)
+        for watcher in watchers:
+            watcher()
+
+    def _watch(self, watcher: Callable[[], None]) -> None:
+        """Call it after each change, for as long as something else holds it."""
+        with self._lock:
+            self._watchers.add(watcher)
 
     @abstractmethod
     def _session(self, timezone: str, job: Job) -> AbstractContextManager[Session]: ...
@@ -122,6 +142,7 @@ class Database(ABC):
         with self._lock:
             others = {other: kept for other, kept in self._registered.items() if other.lower() != name.lower()}
             self._registered = {**others, name: held}
+        self._changed()
         return [f'"{name}": {note}' for note in notes]
 
     def _check_size(self, rows: int, size: int) -> None:  # noqa: B027

@@ -12,8 +12,8 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
-from cteflow_nb.engines import duckdb_arrow
+from cteflow_nb.compiler.catalog import Rejected, Revision, Schemas, TableList, no_column, no_table
+from cteflow_nb.engines import duckdb_arrow, revisions
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Rows
@@ -95,6 +95,7 @@ class DuckDB(Database):
             raise Unavailable("this DuckDB connection is closed. Connect again.") from None
         with cursor, job.stopped_by(cursor.interrupt):
             session = _Session(cursor, self._schemas, self.timeout, timezone, job)
+            session.database = self._number
             with session.errors():
                 if self._search_path:
                     cursor.execute(f"SET search_path = {literal(self._search_path)}")
@@ -129,6 +130,9 @@ class _Session(Session):
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise Rejected("this is not one plain SELECT. A PIVOT must list its values, with IN.")
         return self._cursor.sql(select)
+
+    def revision(self, nodes: int) -> Revision | None:
+        return revisions.of_duckdb(self, nodes)
 
     def describe(self, select: str) -> Columns:
         with self.errors():

@@ -15,8 +15,8 @@ from psycopg import pq
 from psycopg.adapt import AdaptersMap, Buffer, Loader, Transformer
 from psycopg.types.string import TextLoader
 
-from cteflow_nb.compiler.catalog import Rejected, Schemas, TableList, no_column, no_table
-from cteflow_nb.engines import pg_cron, postgres_frames, postgres_url
+from cteflow_nb.compiler.catalog import Rejected, Revision, Schemas, TableList, no_column, no_table
+from cteflow_nb.engines import pg_cron, postgres_frames, postgres_url, revisions
 from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, named_in, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.pg_cron_access import Place
@@ -134,6 +134,7 @@ class Postgres(Database):
     def _begin(self, timezone: str, job: Job, mode: str = "READ ONLY") -> "_Session":
         for last in (False, True):
             session = _Session(self._checkout(), self._schemas, self.timeout, timezone, job, self._registered)
+            session.database = self._number
             try:
                 session.begin(mode)
                 break
@@ -242,6 +243,9 @@ class _Session(Session):
                 listed[schema] += [name] if name else []
                 listed[None] += [name] if visible else []
         return {**listed, None: sorted({*listed.get(None, ()), *self._frames})}
+
+    def revision(self, nodes: int) -> Revision | None:
+        return revisions.of_postgres(self, self._frames, nodes)
 
     def describe(self, select: str) -> Columns:
         return self._describe(postgres_frames.supplied(select, self._frames)[0])[0]

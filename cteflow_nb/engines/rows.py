@@ -3,6 +3,8 @@
 A column is the database's own text, which is exact, unless an engine could give the very values that its text means.
 """
 
+from __future__ import annotations
+
 import datetime as dt
 import json
 import re
@@ -10,14 +12,16 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from cteflow_nb.engines import moments
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Column, Columns, Kind
+
+if TYPE_CHECKING:  # pandas takes as long to import as all the rest, and only a frame needs it
+    import pandas as pd
 
 Decoder = Callable[[str], Any]
 
@@ -52,12 +56,12 @@ class Rows:
         return list(map(as_text, self.arrays))
 
     @staticmethod
-    def joined(batches: Iterable["Rows"]) -> "Rows":
+    def joined(batches: Iterable[Rows]) -> Rows:
         every = list(batches)
         arrays = list(map(_joined, zip(*(batch.arrays for batch in every), strict=True)))
         return replace(every[0], arrays=arrays, count=sum(batch.count for batch in every))
 
-    def part(self, start: int, most: int) -> "Rows":
+    def part(self, start: int, most: int) -> Rows:
         count = min(most, self.count - start)
         return replace(self, arrays=[array.slice(start, count) for array in self.arrays], count=count)
 
@@ -65,6 +69,8 @@ class Rows:
         return list(zip(*(texts.to_pylist() for texts in self.texts), strict=True))
 
     def frame(self, timezone: str, *, decimals: bool = False) -> pd.DataFrame:
+        import pandas as pd
+
         series = {
             column.name: _series(column, array, self.decoders.get(at), timezone, decimals)
             for at, (column, array) in enumerate(zip(self.columns, self.arrays, strict=True))
@@ -126,6 +132,8 @@ def _joined(parts: Iterable[Any]) -> pa.ChunkedArray:
 
 
 def _in_pandas(values: Any) -> Any:
+    import pandas as pd
+
     if values.type != pa.int64():
         series = values.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
         return series if getattr(values, "num_chunks", 1) > 1 else series.copy()  # else it shares read-only memory
@@ -137,6 +145,8 @@ def _in_pandas(values: Any) -> Any:
 
 
 def _series(column: Column, texts: Any, decoder: Decoder | None, timezone: str, decimals: bool) -> Any:
+    import pandas as pd
+
     kind = column.kind
     if kind in (*NUMBERS, *MOMENTS, Kind.BOOLEAN) and not (decimals and kind is Kind.NUMERIC):
         try:
@@ -144,7 +154,7 @@ def _series(column: Column, texts: Any, decoder: Decoder | None, timezone: str, 
         except ValueError:
             pass  # a value that the type cannot hold, such as infinity: the column becomes one of objects
     if kind is Kind.INSTANT:
-        decoder = lambda text: pd.Timestamp(dt.datetime.fromisoformat(text)).tz_convert(timezone)  # noqa: E731
+        decoder = lambda text: _timestamp(text).tz_convert(timezone)  # noqa: E731
     decode = decoder or _DECODERS.get(kind)
     if decode is None:
         return texts.to_pandas()
@@ -161,6 +171,12 @@ def _decoded(decode: Decoder, text: str) -> Any:
         return text
 
 
+def _timestamp(text: str) -> pd.Timestamp:
+    import pandas as pd
+
+    return pd.Timestamp(dt.datetime.fromisoformat(text))
+
+
 def interval(text: str) -> dt.timedelta | pd.DateOffset:
     """A month has no fixed length, so an interval with months is a DateOffset."""
     parts = _INTERVAL.fullmatch(text)
@@ -169,6 +185,8 @@ def interval(text: str) -> dt.timedelta | pd.DateOffset:
     years, months, days, hours, minutes = (int(parts[at] or 0) for at in (1, 2, 3, 5, 6))
     micros = int(((hours * 60 + minutes) * 60 + Decimal(parts[7] or 0)) * 1_000_000) * (-1 if parts[4] == "-" else 1)
     if years or months:
+        import pandas as pd
+
         units: dict[str, Any] = {"months": years * 12 + months, "days": days, "microseconds": micros}
         return pd.DateOffset(**{unit: count for unit, count in units.items() if count})
     if abs(days * 86_400_000_000 + micros) >= 2**63:
@@ -181,7 +199,7 @@ _DECODERS: dict[Kind | None, Decoder] = {
     Kind.NUMERIC: Decimal,
     Kind.DATE: dt.date.fromisoformat,
     Kind.TIME: dt.time.fromisoformat,
-    Kind.TIMESTAMP: lambda text: pd.Timestamp(dt.datetime.fromisoformat(text)),
+    Kind.TIMESTAMP: _timestamp,
     Kind.INTERVAL: interval,
     Kind.BYTES: lambda text: bytes.fromhex(text[2:]),
     Kind.UUID: uuid.UUID,

@@ -1,10 +1,11 @@
 """A node's rows, as a frame or a file."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import pandas as pd
 import pyarrow as pa
 
 from cteflow_nb.engines import arrow
@@ -18,6 +19,9 @@ from cteflow_nb.flow.streaming import Stream
 from cteflow_nb.formats import files
 from cteflow_nb.formats.files import PathLike
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 T = TypeVar("T")
 
 
@@ -27,6 +31,8 @@ class Fetching(FlowBase):
         if isinstance(limit, bool) or type(limit := calls.plain(limit)) is not int or not 0 <= limit < 2**63:
             raise FlowError(f"limit must be a whole number, 0 or more, not {limit!r}. For all rows, use to_pandas().")
         if self.db is None:
+            import pandas as pd
+
             warn("the flow has no connection, so nothing was run. Give it one: flow.db = cf.connect(…) or cf.demo().")
             return pd.DataFrame()
         return self._run(node, Rows.joined, limit).frame(self._state.document.timezone, decimals=decimals)

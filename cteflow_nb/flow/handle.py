@@ -1,11 +1,12 @@
 """A node of a flow, as Python holds it."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Generator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
-import pandas as pd
 import pyarrow as pa
 
 from cteflow_nb.compiler.naming import cte_names
@@ -23,6 +24,8 @@ from cteflow_nb.views.query import Query
 from cteflow_nb.views.written import Written
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cteflow_nb.flow.flow import Flow
 
 
@@ -32,10 +35,10 @@ class Handle:
     In an f-string it gives the name by which SQL reads it.
     """
 
-    flow: "Flow"
+    flow: Flow
     id: str
 
-    def __init__(self, flow: "Flow", node_id: str) -> None:
+    def __init__(self, flow: Flow, node_id: str) -> None:
         vars(self).update(flow=flow, id=node_id)
 
     @property
@@ -68,7 +71,7 @@ class Handle:
         return self._node.colour or None
 
     @property
-    def inputs(self) -> list["Handle"]:
+    def inputs(self) -> list[Handle]:
         return [self.flow[source] for source in self._node.sources]
 
     @property
@@ -126,7 +129,7 @@ class Handle:
     def write(self, *, dry_run: bool = False) -> Written:
         return self.flow.write(self, dry_run=dry_run)
 
-    def rename_column(self, old: str, new: str) -> "Handle":
+    def rename_column(self, old: str, new: str) -> Handle:
         return self.flow.rename_column(self, old, new)
 
     def lineage(self, column: str) -> Lineage:
@@ -144,7 +147,7 @@ class Handle:
     def join_report(self) -> JoinReport:
         return self.flow.join_report(self)
 
-    def suggest_keys(self, right: "Handle | str") -> list[tuple[str, str]]:
+    def suggest_keys(self, right: Handle | str) -> list[tuple[str, str]]:
         return self.flow.suggest_keys(self, right)
 
     def failures(self) -> pd.DataFrame:

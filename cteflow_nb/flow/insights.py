@@ -1,9 +1,9 @@
 """Looking into a flow's rows: counts, profiles, charts, and what joins and checks find."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from __future__ import annotations
 
-import pandas as pd
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 from cteflow_nb.compiler import matching
 from cteflow_nb.engines.jobs import interruptibly
@@ -17,6 +17,9 @@ from cteflow_nb.formats.files import PathLike
 from cteflow_nb.views import page
 from cteflow_nb.views.chart import Chart
 from cteflow_nb.views.joins import JoinReport
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 T = TypeVar("T")
 

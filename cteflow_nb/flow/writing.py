@@ -103,6 +103,8 @@ def write(
         reports, sql = attempt(careful=False)
     except _KeysRefused:
         reports, sql = attempt(careful=True)
+    if not dry_run:
+        db._changed()
     tables = tuple(_table(report, document.timezone) for report in reports)
     seconds = time.perf_counter() - started
     return execution.Outcome(Written(tables, seconds, sql, dry_run), sql, list(planned.warnings), seconds)

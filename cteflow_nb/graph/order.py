@@ -1,14 +1,15 @@
 """The order of a document's nodes, its cycles, and what feeds what."""
 
+import graphlib
+import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-
-import networkx as nx
 
 from cteflow_nb.graph.document import Document
 
 _Shape = tuple[tuple[str, tuple[str, ...], bool], ...]
+_Rank = tuple[bool, bool, int]
 
 
 def in_order(document: Document) -> Sequence[str]:
@@ -28,13 +29,28 @@ def _shape(document: Document) -> _Shape:
 @lru_cache(maxsize=8)  # most edits leave the shape as it was
 def _sorted(shape: _Shape) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
     rank = {node_id: (bool(sources), is_output, at) for at, (node_id, sources, is_output) in enumerate(shape)}
+    sorter = graphlib.TopologicalSorter({node_id: sources for node_id, sources, _ in shape})
+    try:
+        sorter.prepare()
+    except graphlib.CycleError:
+        return _knotted(shape, rank)
+    ready: list[tuple[_Rank, str]] = []
+    found = []
+    while sorter.is_active():
+        for node_id in sorter.get_ready():
+            heapq.heappush(ready, (rank[node_id], node_id))
+        found.append(heapq.heappop(ready)[1])
+        sorter.done(found[-1])
+    return tuple(found), ()
+
+
+def _knotted(shape: _Shape, rank: Mapping[str, _Rank]) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
+    import networkx as nx  # it is slow to import, and few flows have a cycle
+
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(rank)
     graph.add_edges_from((source, node_id) for node_id, sources, _ in shape for source in sources)
-    try:
-        return tuple(nx.lexicographical_topological_sort(graph, key=rank.__getitem__)), ()
-    except nx.NetworkXUnfeasible:
-        knots = nx.condensation(graph)
+    knots = nx.condensation(graph)
     members = {knot: sorted(data["members"], key=rank.__getitem__) for knot, data in knots.nodes(data=True)}
     ordered = nx.lexicographical_topological_sort(knots, key=lambda knot: rank[members[knot][0]])
     found = [knot for knot in members.values() if len(knot) > 1 or graph.has_edge(knot[0], knot[0])]

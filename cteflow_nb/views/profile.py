@@ -1,9 +1,14 @@
 """What each column of a result holds."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 _BARS = "▁▂▃▄▅▆▇█"
 
@@ -32,6 +37,8 @@ class Profile:
         return f"{'all' if self.whole else 'the first'} {self.rows:,} row{'' if self.rows == 1 else 's'}"
 
     def frame(self) -> pd.DataFrame:
+        import pandas as pd
+
         records = [{**asdict(column), "histogram": _bars(column.histogram)} for column in self.columns]
         frame = pd.DataFrame(records, columns=list(ColumnProfile.__annotations__)).set_index("name")
         return frame.rename_axis(index=None, columns=f"Of {self.scope}")

@@ -9,6 +9,7 @@ export const ICONS = {
   undo: "M9 14L4 9l5-5M4 9h10a6 6 0 0 1 0 12h-3",
   redo: "M15 14l5-5-5-5M20 9H10a6 6 0 0 0 0 12h3",
   history: "M3 4v5h5M3.5 9a9 9 0 1 1-.3 5M12 8v5l3 2",
+  refresh: "M21 4v5h-5M20.5 9a9 9 0 1 0 .3 5",
   open: "M12 15V3M7 8l5-5 5 5M4 16v4h16v-4",
   save: "M12 3v12M7 10l5 5 5-5M4 16v4h16v-4",
   play: "M7 4l13 8-13 8z",

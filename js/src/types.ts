@@ -257,6 +257,9 @@ export interface Preview {
   rows: (string | null)[][];
   sql: string;
   seconds: number;
+  /** When the query began, by the kernel's clock, and how many seconds ago that was. */
+  at: number;
+  age: number;
   limited: boolean;
 }
 

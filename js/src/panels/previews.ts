@@ -12,14 +12,18 @@ interface Answer<T> {
   failing: boolean;
   value?: T;
   failure?: Failure;
+  /** When the rows were read, by this page's clock, which may differ from the kernel's. */
+  since?: number;
 }
 
-/** The latest rows of the last few steps that were previewed, and the SQL of one. */
+/** The latest rows of the last few steps that were previewed, and the SQL of one. The kernel keeps more. */
 export class Previews {
   private readonly kept = new Map<string, Answer<Preview>>();
   private compiled: Answer<string> | undefined;
   private running: Answer<Preview> | undefined;
   private asked = 0;
+  /** What the kernel was last asked to recall, and whether it has answered. */
+  private recalled = { question: "", done: false };
 
   constructor(private readonly store: Store) {}
 
@@ -43,19 +47,26 @@ export class Previews {
     return { sql: ran ? ran.value?.sql : compiled?.value, failure: failure && { ...failure, details: null } };
   }
 
+  /** Fetch the rows that the kernel has kept of the step as it is now. Returns whether that has been tried. */
+  recall(card: Card): boolean {
+    const question = JSON.stringify([card.id, this.store.factsOf(card).stamp]);
+    if (question !== this.recalled.question) {
+      this.recalled = { question, done: false };
+      this.ask(card, this.recalled);
+    }
+    return this.recalled.done;
+  }
+
   async run(card: Card, failing = false): Promise<void> {
-    const [{ store, kept }, answer] = [this, this.question<Preview>(card, failing)];
+    const [{ store }, answer] = [this, this.question<Preview>(card, failing)];
     this.running = answer;
     store.previews.running = card.id;
     store.changed();
     await this.settle(answer, "preview", { failing });
     if (this.running !== answer) return; // a newer preview has taken its place
     [this.running, store.previews.running] = [undefined, null];
-    kept.delete(card.id);
-    kept.set(card.id, answer);
-    if (kept.size > MOST_KEPT) kept.delete([...kept.keys()][0] ?? "");
-    if (answer.failure && !answer.failure.cancelled) store.previews.failed.set(card.id, answer.stamp);
-    else store.previews.failed.delete(card.id);
+    this.keep(answer);
+    this.recalled = { question: "", done: false }; // another step may be shown by now, and `result` must follow it
     store.changed();
   }
 
@@ -64,6 +75,35 @@ export class Previews {
     this.compiled = this.question(card, false);
     await this.settle(this.compiled, "sql", {});
     this.store.changed();
+  }
+
+  /** It asks for rows that are here already too: another view may have newer ones, and `result` follows the page. */
+  private async ask(card: Card, recalled: { done: boolean }): Promise<void> {
+    const { store } = this;
+    const here = this.isFresh(card) ? this.of(card) : undefined;
+    const failing = here?.failing ?? false;
+    const request = here?.failure ? null : store.kernel.request<Preview | null>("recall", { node: card.id, failing });
+    const value = await request?.catch(() => null);
+    recalled.done = true;
+    // The answer comes after the update for each edit that the kernel had made, so it is of the present stamp.
+    const asked = this.running?.node === card.id ? this.running : undefined;
+    if (value && !this.isOf(card, asked) && !(this.isFresh(card) && value.at === this.of(card)?.value?.at)) {
+      this.keep({ ...this.question<Preview>(card, failing), value });
+      if (asked) {
+        [this.running, store.previews.running] = [undefined, null]; // it is of an edit that was taken back
+        store.kernel.tell("cancel", { commands: ["preview"] });
+      }
+    }
+    store.changed();
+  }
+
+  private keep(answer: Answer<Preview>): void {
+    const [{ store, kept }, { node, value, failure, stamp }] = [this, answer];
+    kept.delete(node);
+    kept.set(node, { ...answer, since: value && Date.now() - value.age * 1000 });
+    if (kept.size > MOST_KEPT) kept.delete([...kept.keys()][0] ?? "");
+    if (failure && !failure.cancelled) store.previews.failed.set(node, stamp);
+    else store.previews.failed.delete(node);
   }
 
   private ran(card: Card): Answer<Preview> | undefined {

@@ -5,6 +5,7 @@ import { sqlBlock } from "../forms/editor";
 import { ICONS } from "../icons";
 import type { Store } from "../store";
 import type { Card, Failure, Preview, Problem, Size } from "../types";
+import { Age } from "./age";
 import { Dock } from "./dock";
 import { grid } from "./grid";
 import { Previews } from "./previews";
@@ -17,6 +18,7 @@ export class Results {
   readonly dock: Dock;
   private readonly store: Store;
   private readonly previews: Previews;
+  private readonly age: Age;
   private readonly summaries: { Profile: ProfileTab; Chart: ChartTab };
   /** The step and stamp for which the user has asked for rows. Without Auto, no other is run. */
   private wanted = "";
@@ -44,6 +46,7 @@ export class Results {
   constructor(private readonly app: App) {
     const [{ store }, element] = [app, h("section", { class: "cf-results", "aria-label": "Result" })];
     [this.store, this.previews] = [store, new Previews(store)];
+    this.age = new Age(() => this.renew(), app.signal);
     this.summaries = { Profile: new ProfileTab(store), Chart: new ChartTab(store) };
     this.dock = new Dock("result drawer", "bottom", element);
     this.dock.onToggle = () => this.refresh();
@@ -67,7 +70,7 @@ export class Results {
       this.preview,
       this.dock.arrow,
     );
-    fill(element, header, this.body, h("footer", {}, this.facts, this.counter, this.stop, auto));
+    fill(element, header, this.body, h("footer", {}, this.facts, this.age.element, this.counter, this.stop, auto));
     for (const type of ["pointerup", "keyup"]) this.dock.element.addEventListener(type, () => this.refresh()); // it may have been resized
     store.watch(() => this.refresh());
   }
@@ -116,6 +119,14 @@ export class Results {
     this.draw();
   }
 
+  /** Forget all that was read from the database, and run the step again. */
+  private async renew(): Promise<void> {
+    const { card, previews } = this;
+    const failing = card && previews.of(card)?.failing;
+    await this.store.command("refresh");
+    await this.show(card?.id, failing);
+  }
+
   private cancel(): void {
     this.store.kernel.tell("cancel", { commands: ["preview", "rows", "profile", "chart"] });
     if (this.store.status.counting === "exact") this.store.kernel.tell("stop_counting");
@@ -128,11 +139,13 @@ export class Results {
     if (epoch !== this.epoch && !this.autoChosen) this.auto.checked = Boolean(connection?.embedded);
     this.epoch = epoch;
     this.draw();
-    if (!card || checking || !this.dock.isOpen || store.health !== "well") return;
+    if (!card || !this.dock.isOpen || store.health !== "well") return;
+    const recalled = connection && !summary && previews.recall(card);
+    if (checking) return;
     if (this.tabs.current === "SQL") previews.compile(card);
     if (!connection || !store.factsOf(card).sound) return;
     if (summary?.element.isConnected) summary.show(card);
-    else if (!summary && this.auto.checked && !previews.has(card)) previews.run(card);
+    else if (recalled && this.auto.checked && !previews.has(card)) previews.run(card);
     this.drawBars();
   }
 
@@ -171,6 +184,7 @@ export class Results {
       .filter(Boolean)
       .join(" · ");
     redraw(this.facts, this.facts.title, () => [this.facts.title]);
+    this.age.show(store.status.connection ? answer?.since : undefined);
     this.body.classList.toggle("cf-stale", this.tabs.current === "Rows" && stale);
   }
 
