@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import cteflow_nb as cf
-from cteflow_nb.compiler import memory, naming
+from cteflow_nb.compiler import memory, naming, query
 from cteflow_nb.graph import order
 from cteflow_nb.sql import lexer
 
@@ -28,7 +28,7 @@ def chain(length: int) -> str:
 
 def forget() -> None:
     memory.STORE.clear()
-    for cached in (lexer.tokens, naming.sanitised, naming._spellings, order._sorted):
+    for cached in (lexer.tokens, query.names_read, naming.sanitised, naming._spellings, order._sorted):
         cached.cache_clear()
     gc.collect()
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from cteflow_nb.compiler.fences import Load
 from cteflow_nb.errors import Problem
@@ -62,10 +63,11 @@ def ctes(chain: Sequence[Compiled], document: Document, dialect: Dialect) -> lis
     return [_cte(node, body, storage(node)) for node, body in zip(chain, bodies, strict=True)]
 
 
-def names_read(sql: str) -> list[str]:
+@lru_cache(maxsize=4096)  # each call asks it of every node
+def names_read(sql: str) -> tuple[str, ...]:
     """Every name that is not a qualifier: each read of a CTE is among them."""
     found = code(sql)
-    return [token.name for token, after in zip(found, [*found[1:], *found[:1]], strict=True) if after.text != "."]
+    return tuple(token.name for token, after in zip(found, [*found[1:], *found[:1]], strict=True) if after.text != ".")
 
 
 def _cte(compiled: Compiled, body: str, storage: str) -> str:
