@@ -10,7 +10,6 @@ import sys
 import unicodedata
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -41,7 +40,7 @@ class _Head:
             taken = batch.count if self.most is None else min(batch.count, self.most - self.count)
             self.columns, self.count, self.more = batch.columns, self.count + taken, self.more or taken < batch.count
             self.console.progress = f", {self.count:,} rows"
-            yield replace(batch, texts=[texts[:taken] for texts in batch.texts], count=taken)
+            yield batch.part(0, taken)
 
     def facts(self) -> dict[str, object]:
         columns = [{"name": column.name, "type": column.type} for column in self.columns]
