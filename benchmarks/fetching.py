@@ -1,6 +1,7 @@
 """How fast all the rows of a table reach pandas, and how much memory a CSV file of them takes."""
 
 import gc
+import statistics
 import subprocess
 import sys
 import time
@@ -14,7 +15,7 @@ import sqlalchemy
 import cteflow_nb as cf
 
 SQL = "SELECT * FROM raw_telematics_data.tracking_data_core"
-ROUNDS = 5
+ROUNDS = 9
 # The peak is read from /proc, since getrusage would count the memory of the process that started this one.
 TO_CSV = """
 import re, sys, tempfile
@@ -50,12 +51,14 @@ def by_connectorx(url: str) -> pd.DataFrame:
     return connectorx.read_sql(url, SQL)
 
 
-def best(ways: Mapping[str, Callable[[str], pd.DataFrame]], url: str) -> dict[str, float]:
-    """The ways take turns, and each connects anew every time."""
+def medians(ways: Mapping[str, Callable[[str], pd.DataFrame]], url: str) -> dict[str, float]:
+    """The ways take turns, and each connects anew every time. `read_sql` is slow, and takes every third turn."""
     times: dict[str, list[float]] = {name: [] for name in ways}
     results = set()
-    for _ in range(ROUNDS):
+    for turn in range(ROUNDS):
         for name, way in ways.items():
+            if way is by_read_sql and turn % 3:
+                continue
             gc.collect()
             start = time.perf_counter()
             frame = way(url)
@@ -63,7 +66,7 @@ def best(ways: Mapping[str, Callable[[str], pd.DataFrame]], url: str) -> dict[st
             results.add((frame.shape, int(frame["speed"].sum())))
             del frame
     assert len(results) == 1, f"the frames differ: {results}"
-    return {name: min(seconds) for name, seconds in times.items()}
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
 def peak_megabytes(url: str) -> float:
@@ -72,7 +75,7 @@ def peak_megabytes(url: str) -> float:
 
 
 def rows(urls: Mapping[str, str]) -> Iterator[tuple[str, str, str, str, str]]:
-    took = best({"ours": ours, "read_sql": by_read_sql, "ADBC": by_adbc, "ConnectorX": by_connectorx}, urls["1M"])
+    took = medians({"ours": ours, "read_sql": by_read_sql, "ADBC": by_adbc, "ConnectorX": by_connectorx}, urls["1M"])
     work, own = "`to_pandas`, 1M by 12", f"{took['ours']:.2f} s"
     ratio = took["read_sql"] / took["ours"]
     yield work, own, f"`read_sql`: {took['read_sql']:.2f} s", f"{ratio:.1f} times faster", "5 times faster"

@@ -22,7 +22,7 @@ from cteflow_nb.engines import moments
 from cteflow_nb.engines.rows import arrow_type
 from cteflow_nb.sql.columns import Column, Columns, Kind
 
-BATCH_BYTES = 3_000_000  # it is read once for each column, so it should fit in the processor's cache
+BATCH_BYTES = 2_000_000  # it is read once for each column, so it should fit in the processor's cache
 _BATCH_SECONDS = 0.5  # rows that come slowly are not kept waiting for a full batch
 _HEADER = 19
 _OIDS = {known.name: known.oid for known in psycopg.postgres.types}
@@ -61,7 +61,7 @@ class Copy:
         data += bytes(8)  # a value is read for a NULL too, and the last field may be one
         at, count = starts + 2, len(starts)
         for layout, kind in zip(self._layouts, self._types, strict=True):
-            lengths = _read(data, at, ">i4")
+            lengths, values = _read(data, at, layout or "u1")
             at += 4
             present = lengths >= 0
             bitmap = None
@@ -71,12 +71,12 @@ class Copy:
             if layout is None:
                 yield _texts(data, at, lengths, present)
             elif pa.types.is_temporal(kind):
-                yield _moments(_read(data, at, layout), present, bitmap, kind)
+                yield _moments(values, present, bitmap, kind)
             elif pa.types.is_boolean(kind):
-                values = np.packbits(_read(data, at, layout), bitorder="little")
+                values = np.packbits(values, bitorder="little")
                 yield pa.Array.from_buffers(kind, count, [bitmap, pa.py_buffer(values)])
             else:
-                values = _read(data, at, layout).astype(kind.to_pandas_dtype(), copy=False)
+                values = values.astype(kind.to_pandas_dtype(), copy=False)
                 yield pa.Array.from_buffers(kind, count, [bitmap, pa.py_buffer(values)])
             at += lengths
 
@@ -88,12 +88,12 @@ def _as_text(column: Column, name: str) -> str:
     return f"CASE WHEN pg_catalog.num_nulls({name}) = 0 THEN pg_catalog.concat({name}) END"
 
 
-def _read(data: bytearray, at: NDArray[np.int64], layout: str) -> NDArray[Any]:
-    """The number that starts at each of those bytes."""
-    kind = np.dtype(layout)
-    everywhere = np.ndarray(len(data) - kind.itemsize + 1, kind, data, strides=(1,))
-    numbers: NDArray[Any] = everywhere[at].astype(kind.newbyteorder("="))
-    return numbers
+def _read(data: bytearray, at: NDArray[np.int64], layout: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The length that starts at each of those bytes, and the number after it. One pass over the rows takes both."""
+    field = np.dtype([("length", ">i4"), ("value", layout)])
+    everywhere = np.ndarray(len(data) - field.itemsize + 1, f"V{field.itemsize}", data, strides=(1,))
+    fields = everywhere[at].view(field)
+    return fields["length"].astype(np.int32), fields["value"].astype(field["value"].newbyteorder("="))
 
 
 def _texts(data: bytearray, at: NDArray[np.int64], lengths: NDArray[Any], present: NDArray[np.bool_]) -> pa.Array:
