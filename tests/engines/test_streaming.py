@@ -189,7 +189,8 @@ def test_a_terminal_shows_a_long_fetch_and_a_pipe_does_not(postgres, monkeypatch
 def test_a_notebook_shows_a_long_fetch_and_saves_none_of_it(postgres_url):
     code = f"""
 import cteflow_nb as cf
-cf.views.progress.QUIET_SECONDS = 0
+from cteflow_nb.views import progress
+progress.QUIET_SECONDS = 0
 print("before")
 len(cf.Flow(db=cf.connect({postgres_url!r})).custom("SELECT pg_sleep(0.5)", id="slow").to_pandas())"""
     messages = []
