@@ -88,8 +88,11 @@ def preview(given: Namespace, console: Console) -> None:
             failing_as(Exit.FAILED),
             inputs.writing(path) if path else contextlib.nullcontext(stdout) as file,
         ):
-            limit = None if head.most is None else head.most + 1
-            flow._run(given.node, lambda batches: consume(head.of(batches), file), limit)
+            if head.most is None:
+                stream = flow._stream(given.node, typed=form == "parquet")
+                stream.into(lambda batches: consume(head.of(batches), file), quiet=True)
+            else:
+                flow._run(given.node, lambda batches: consume(head.of(batches), file), head.most + 1)
     console.answer(**head.facts(), **({"output": str(path)} if path else {"rows": rows}))
     counted = f"{head.count:,} row{'s' * (head.count != 1)}{f' in {path}' if path else ''}."
     if head.more and given.limit is None and form != "table" and not console.json:

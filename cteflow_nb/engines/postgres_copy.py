@@ -46,9 +46,8 @@ class Copy:
             name if layout or oid in _SENT_AS_TEXT else _as_text(column, name)
             for name, column, oid, layout in zip(names, columns, oids, self._layouts, strict=True)
         ]
-        if fields != names:  # OFFSET keeps the planner from working out a value once for each mention of it
-            source = f"(SELECT * FROM (\n{select}\n) AS q OFFSET 0) AS q ({', '.join(names)})"
-            select = f"SELECT {', '.join(fields)} FROM {source}"
+        if fields != names:
+            select = f"SELECT {', '.join(fields)} FROM (\n{select}\n) AS fetched ({', '.join(names)})"
         self.statement = f"COPY (\n{select}\n) TO STDOUT (FORMAT binary)"
 
     def batches(self, pgconn: pq.abc.PGconn, cancel: Callable[[], None]) -> Generator[tuple[list[pa.Array], int]]:

@@ -36,11 +36,13 @@ class Stream:
 
         return execution.run(self.document, self.db, job, self.target, consume, fetch=fetch)
 
-    def into(self, consume: Callable[[Iterator[Rows]], T]) -> T:
+    def into(self, consume: Callable[[Iterator[Rows]], T], *, quiet: bool = False) -> T:
+        """`quiet` is for a caller that shows the progress itself."""
         progress = Progress(self.document.node(self.target).name)
         with progress:
             outcome = jobs.interruptibly(
-                lambda job: self.run(job, lambda batches: consume(_counted(batches, progress))), progress.show
+                lambda job: self.run(job, lambda batches: consume(_counted(batches, progress))),
+                (lambda: None) if quiet else progress.show,
             )
         return _told(outcome)
 
