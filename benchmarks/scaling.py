@@ -1,5 +1,6 @@
 """How the time to load, check and compile a chain of filters grows with its length; what an edit and an import cost."""
 
+import compileall
 import gc
 import multiprocessing
 import subprocess
@@ -16,6 +17,15 @@ from cteflow_nb.sql import lexer
 SHORT, LONG = 200, 2_000
 RUNS = 5
 IBIS_SECONDS = 120
+CACHES = (
+    lexer.tokens,
+    lexer._token,
+    query.names_read,
+    naming.sanitised,
+    naming._spellings,
+    order._sorted,
+    memory._shared,
+)
 
 Row = tuple[str, str, str, str, str]
 
@@ -28,7 +38,7 @@ def chain(length: int) -> str:
 
 def forget() -> None:
     memory.STORE.clear()
-    for cached in (lexer.tokens, query.names_read, naming.sanitised, naming._spellings, order._sorted):
+    for cached in CACHES:
         cached.cache_clear()
     gc.collect()
 
@@ -119,6 +129,7 @@ def rows(urls: Mapping[str, str]) -> Iterator[Row]:
         for place, seconds in zip(("last", "first"), edits, strict=True):
             work = f"Edit the {place} filter of {LONG:,} nodes, and validate"
             yield work, shown(seconds), f"a cold check: {shown(whole)}", _against(seconds, whole), ""
+    compileall.compile_dir(cf.__path__[0], quiet=1)  # as pip does on installing
     ours, pandas = best(partial(importing, "from cteflow_nb import Flow, connect"), partial(importing, "import pandas"))
     yield "Import `Flow` and `connect`", shown(ours), f"pandas: {shown(pandas)}", f"{ours / pandas:.2f} times", ""
 

@@ -8,6 +8,7 @@ import hashlib
 import threading
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from cachetools import LRUCache
@@ -63,6 +64,12 @@ class Known:
     """What `compiled.load` was worked out from."""
 
 
+@lru_cache(maxsize=64)
+def _shared(columns: Columns) -> Columns:
+    """Many nodes have the columns of their input, and one copy serves them all."""
+    return columns
+
+
 class _Remembering:
     """A catalog that is asked about each query once, and counts the answers that may not hold next time."""
 
@@ -79,7 +86,7 @@ class _Remembering:
         columns: Columns | None = STORE.get(key)
         if columns is None:
             self.doubts += 1  # it stays if the query is refused, which may be for a passing cause such as a lock
-            columns = self._catalog.describe(select)
+            columns = _shared(self._catalog.describe(select))
             if self._covers(select):
                 self.doubts -= 1
                 STORE.put(key, columns, _COLUMN * (2 + len(columns)))

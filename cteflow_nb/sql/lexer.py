@@ -59,7 +59,11 @@ class Group:
 Item = Token | Group
 
 
-@lru_cache(maxsize=4096)
+# The nodes of a flow are much alike. Shared tokens spare a long one several full runs of the garbage collector.
+_token = lru_cache(maxsize=4096)(Token)
+
+
+@lru_cache(maxsize=8192)
 def tokens(sql: str) -> tuple[Token, ...]:
     """Every token, spaces and comments too, so that their texts add up to `sql`."""
     return tuple(_scan(sql))
@@ -73,7 +77,7 @@ def _scan(sql: str) -> Iterator[Token]:
             raise FlowError(f"the {found[0]} {_place(sql, at)} is never closed.")
         if found[0] == "/*":
             end = _comment_end(sql, at)
-        yield Token(kind, sql[at:end], at)
+        yield _token(kind, sql[at:end], at)
         at = end
 
 
