@@ -128,6 +128,7 @@ class _Widening:
 
     def rows(self, size: int, plain: float) -> Sliced | None:
         try:
+            self._session.execute("SET LOCAL jit = off")  # compiling takes longer than a slice does
             return self._rows(size, plain)
         except Unavailable as error:
             raise (timed_out(self._timeout, error.details) if self._left() == 0 else error) from None
@@ -147,9 +148,9 @@ class _Widening:
             try:
                 found = self._run(keys)
             except Rejected:
-                if self._cut.is_exact:
-                    raise
-                return None  # it may be of a row that is not in the result
+                if self._cut.has_leftovers:
+                    return None  # the fault may be of a row that the whole query never makes
+                raise
             most = size * max(growth, min(len(self._ran), 8))
             wanted = size * self._missing * 1.25 / found if found else most
             size = max(FIRST_ROWS // 4, 1, min(most, round(wanted)))

@@ -45,4 +45,5 @@ def eager(monkeypatch):
     monkeypatch.setattr(slices, "LEAST_COST", 0)
     monkeypatch.setattr(slices, "FIRST_ROWS", 2)
     monkeypatch.setattr(slices, "MOST_SHARE", math.inf)
-    monkeypatch.setattr(slices._Widening, "_growth", lambda self, keys, plain: 2 if keys.until is not None else 0)
+    growth = slices._Widening._growth
+    monkeypatch.setattr(slices._Widening, "_growth", lambda *arguments: min(2, growth(*arguments)))

@@ -10,7 +10,7 @@ from cteflow_nb.sql.parsing import span
 from cteflow_nb.sql.scopes import AFTER_FROM, SET_OPERATIONS
 from cteflow_nb.sql.slicing.pushing import Blocked, Push
 from cteflow_nb.sql.slicing.reach import EXACT, Reach
-from cteflow_nb.sql.slicing.reading import INSTANT, MOMENTS, family
+from cteflow_nb.sql.slicing.reading import INSTANT, family
 from cteflow_nb.sql.slicing.selects import Selects
 
 _AFTER_WHERE = (AFTER_FROM | {*SET_OPERATIONS}) - {"where"}
@@ -41,8 +41,9 @@ class Cut:
         self._driver = next(demand for demand in push.on_tables if demand.needed)
         self.type = family(self._driver.slot.type)
         exact = {demand.reach == EXACT for demand in push.on_tables}
-        self.is_exact = exact == {True}
-        """Else the slices read some rows that they do not use."""
+        self._by_bucket = False in exact
+        self.has_leftovers = self._by_bucket or push.left_whole
+        """Whether a slice may make rows from part of their inputs, and drop them later."""
         if self.type is None or any(family(demand.slot.type) != self.type for demand in push.on_tables):
             raise Blocked
         if len(exact) > 1 and self.type != INSTANT and selects.reading.zone != "UTC":
@@ -85,7 +86,7 @@ class Cut:
             where = f"{column} {'<' if descending else '>'} {self._value(after)}"
             where += "" if descending else _shift("+", reach.width)
         value = quote(name) + (_shift("-", sum(reach)) if descending else "")
-        if not self.is_exact:  # by way of an instant, so that it is no time that the clocks skip
+        if self._by_bucket:  # by way of an instant, so that it is no time that the clocks skip
             value = f"CAST(CAST({value} AS timestamptz) AS {self._moment})"
         found = f"SELECT * FROM {source}\n) AS source WHERE {where} ORDER BY {column}{' DESC' if descending else ''}"
         return f"{prefix}SELECT {value} FROM (SELECT {quote(name)} FROM (\n{found} OFFSET {rows - 1} LIMIT 1) AS last"
@@ -100,7 +101,7 @@ class Cut:
     def _value(self, text: str) -> str:
         if self.type == "bigint":
             return str(int(text))
-        return f"{self._moment} {literal(text)}" if self.type in MOMENTS and not self.is_exact else literal(text)
+        return f"{self._moment} {literal(text)}" if self._by_bucket else literal(text)
 
     def _rows_with_keys(self) -> tuple[str, str, str]:
         """The CTEs, the FROM clause and the column that give the keys, after the filters that come first."""

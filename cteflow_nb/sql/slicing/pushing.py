@@ -57,6 +57,8 @@ class Push:
         self._selects, self._reading = selects, selects.reading
         self.on_tables: list[Demand] = []
         self.on_ctes: list[Demand] = []
+        self.left_whole = False
+        """Some CTE that a reader wanted only part of is not sliced."""
         self._waiting: dict[int, list[Demand]] = defaultdict(list)
         self._passed: set[int] = set()
         moves = self._select(start, key, EXACT, needed=True)
@@ -90,6 +92,7 @@ class Push:
         except Blocked:
             if first.needed:
                 raise
+            self.left_whole = True
             return
         self._take(moves, first)
         if moves.widened or reach != EXACT:

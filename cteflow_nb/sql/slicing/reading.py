@@ -12,7 +12,7 @@ from cteflow_nb.sql.dialects import POSTGRES
 from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.parsing import Unreadable
 from cteflow_nb.sql.slicing.reach import EXACT, Reach, bucketed
-from cteflow_nb.sql.slots import Find, Match, Scope, Slot
+from cteflow_nb.sql.slots import Find, FromItem, Match, Scope, Slot
 from cteflow_nb.sql.spans import Span
 
 INSTANT = "timestamp with time zone"
@@ -157,6 +157,11 @@ class Reading(Binding):
         read = self.reads[id(item)] = Read(item, source, [slot.name or "" for slot in slots], cte)
         self.readers[id(cte)].append(read)
         return slots, table
+
+    def _item(self, qualifier: exp.Expr, scope: Scope) -> FromItem | None:
+        """In a compiled query an item has one name, so the database need not be asked for others."""
+        name = self._name(qualifier)
+        return next((item for around in scope.outwards() for item in around.items if item.name == name), None)
 
     def _merged(self, join: exp.Join, left: list[Slot], right: list[Slot]) -> list[Slot]:
         slots = super()._merged(join, left, right)
