@@ -26,7 +26,7 @@ format: .venv/.dev js/node_modules/.installed
 	cd js && npm run --silent format
 
 bench: system .venv/.bench
-	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.speed $(TRACKS)
 	$(BIN)/python -m benchmarks.writes
 	$(BIN)/python -m benchmarks.designer
 

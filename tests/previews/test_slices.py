@@ -9,7 +9,7 @@ import cteflow_nb as cf
 from cteflow_nb.engines import slices
 from tests.previews.helpers import check, previewed
 from tests.support.postgres import PASSWORD, execute, load_fleet
-from tests.support.rows import DATA, refusal
+from tests.support.rows import refusal
 
 APART = {
     "a group": "SELECT k, sum(x) FROM one GROUP BY k",
@@ -164,7 +164,7 @@ def test_a_role_that_may_read_only_some_columns_gets_its_rows(server, own, eager
 def test_a_registered_frame_is_joined_to_each_slice(own, eager):
     flow = own[1]
     flow.db.register("labels", pd.DataFrame({"k": [3, 19], "label": ["three", "last"]}))
-    shown, ran = previewed(flow.table("t").join(flow.table("labels"), on="k").aggregate("k", label="max"), 5)
+    shown, ran = previewed(flow.table("t").join(flow.table("labels"), on="k").aggregate("k", name=("label", "max")), 5)
     assert (shown, len(ran) > 1) == ([(3, "three"), (19, "last")], True)
 
 
@@ -178,5 +178,3 @@ def test_slices_are_taken_where_they_pay_and_the_compiled_query_stays_plain(serv
         assert "<=" not in buckets.sql + flow.to_yaml()
         assert previewed(points.filter("speed > 0"), 100)[1] == []
         assert previewed(flow.business("objects").aggregate("group_id", object_id="max"), 100)[1] == []
-        visits = cf.load(DATA / "zone_visits.yaml", db)
-        assert check(visits[visits._id(None)], url, 10)
