@@ -80,8 +80,13 @@ def _target(target: write_plan.Target) -> Json:
 
 def _said(target: write_plan.Target) -> Iterator[str]:
     yield _MODES[target.mode]
+    if target.increment and target.increment.lookback:
+        yield f"Look-back: {target.increment.lookback}."
     if target.key:
         yield f"Key: {', '.join(target.key)}."
+    if target.partitioning:
+        column, unit = target.partitioning
+        yield f"Partitions: by {f'the {unit} of ' if unit else ''}{column}."
     if target.skip_existing:
         yield "Keys that it has are skipped."
     if target.add_columns:

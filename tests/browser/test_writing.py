@@ -28,6 +28,8 @@ def test_a_write_is_shown_first_and_can_be_tried_refused_and_cancelled(notebook,
     d, panel = opened(notebook, url)
     for words in ("processed_custom_data.few · overwrite", "Replaces all of its rows.", "generate_series(1, 3)"):
         expect(panel).to_contain_text(words)
+    panel.get_by_text("All the SQL that will run").click()
+    expect(d.button("Write now")).to_be_in_viewport(ratio=1)
     d.button("Dry run").click()
     expect(panel).to_contain_text("3 rows would be written")
     assert execute(url, "SELECT to_regclass('processed_custom_data.few')") == [(None,)]
@@ -60,6 +62,9 @@ def test_a_schedule_is_edited_told_in_words_installed_and_removed(notebook, url,
         panel.get_by_role("combobox", name=label).click()
         d.keys.type(text)
     expect(panel.locator("[data-field=cron]")).to_contain_text("61")
+    d.button("Schedule").click()
+    expect(panel).to_contain_text("Nothing was scheduled")
+    assert notebook.python("flow.schedule_status()") is None
     panel.get_by_role("combobox", name="Cron").click()
     d.keys.press("Control+a")
     d.keys.type("30 4 1 7 *\n")
@@ -76,3 +81,9 @@ def test_a_schedule_is_edited_told_in_words_installed_and_removed(notebook, url,
     d.button("Unschedule").click()
     expect(panel).to_contain_text("It is not scheduled.")
     assert notebook.python("flow.schedule_status()") is None
+
+    notebook.python(run="flow.schedule('0 5 29 2 *', 'UTC'); flow.unschedule()")
+    expect(runs).to_contain_text("05:00 UTC")
+    panel.get_by_role("combobox", name="Time zone of the schedule").click()
+    d.keys.type("Asia/Kolkata\n")
+    expect(runs).to_contain_text("05:00 IST")

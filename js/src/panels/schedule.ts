@@ -17,7 +17,19 @@ const FIELDS = [
 
 export function schedule(app: App): { element: HTMLElement; update(): void; forget(): void } {
   const { store } = app;
-  const form = new Form(FIELDS, contextOf(app), (name, value) => store.kernel.request("set_schedule", { name, value }));
+  /** For each field, whether what was last typed in it was taken. */
+  const taken = new Map<string, Promise<boolean>>();
+  const form = new Form(FIELDS, contextOf(app), (name, value) => {
+    const sent = store.kernel.request<void>("set_schedule", { name, value });
+    taken.set(
+      name,
+      sent.then(
+        () => true,
+        () => false,
+      ),
+    );
+    return sent;
+  });
   const [outlook, job, refusal] = [
     h("div", { class: "cf-stack", role: "status", "aria-label": "Next runs" }),
     h("div", { class: "cf-stack", role: "status", "aria-label": "Job" }),
@@ -31,6 +43,12 @@ export function schedule(app: App): { element: HTMLElement; update(): void; forg
   async function change(command: string, args: object = {}): Promise<void> {
     element.focus();
     form.flush();
+    if (command === "schedule" && (await Promise.all(taken.values())).includes(false)) {
+      // A refused field goes back to its old value, which is not what was asked for.
+      taken.clear();
+      const message = "Nothing was scheduled, as a field was refused. Correct it, or click again for the times shown.";
+      return fill(refusal, problemLine({ severity: "error", message }));
+    }
     fill(job, h("small", {}, "Asking the database…"));
     const said = await store
       .ask<string | null>(command, args)
@@ -65,7 +83,8 @@ export function schedule(app: App): { element: HTMLElement; update(): void; forg
   function update(): void {
     const { schedule: saved, name, epoch } = store.status;
     form.element.toggleAttribute("disabled", !store.editable);
-    form.update(saved);
+    // The default zone is the placeholder, so that what is typed does not run on from it.
+    form.update({ ...saved, timezone: saved.timezone === "UTC" ? "" : saved.timezone });
     const question = JSON.stringify([saved, name, epoch, store.version]);
     if (question === asked) return;
     asked = question;

@@ -64,7 +64,8 @@ export function writing(app: App): HTMLElement {
   const dryRun = button("Dry run", () => write(true), undefined, "Do the whole write, and take it back");
   const cancel = button("Cancel", () => store.kernel.tell("cancel", { commands: ["write"] }), ICONS.stop);
   const buttons = h("div", { class: "cf-line" }, confirm, dryRun, cancel);
-  const now = h("div", { class: "cf-stack cf-plan", role: "tabpanel", tabindex: "-1" }, which, about, buttons, outcome);
+  const verdict = h("div", { class: "cf-stack cf-verdict" }, buttons, outcome);
+  const now = h("div", { class: "cf-stack cf-plan", role: "tabpanel", tabindex: "-1" }, which, about, verdict);
   const later = schedule(app);
   const tabs = new Tabs(["Now", "On a schedule"] as const, refresh);
   const opener = button("Write", () => store.flush(), ICONS.table, "Write the flow's tables, now or on a schedule");
