@@ -29,7 +29,7 @@ def faults(output: Step | None, feeding: Sequence[Compiled], dialect: Dialect) -
                 "before that, rows are replaced by fewer. Clear the time window: an incremental write needs none."
             )
             yield Fault(output.write_mode.place, message, "warning")
-        if isinstance(step, Resample) and step.fill != "off":
+        elif isinstance(step, Resample) and step.fill != "off":
             cause = "gaps that are filled once a later row comes"
         elif isinstance(step, AsofJoin):
             cause = None if step.direction == "backward" else "a match with later rows"
