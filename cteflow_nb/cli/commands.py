@@ -13,7 +13,7 @@ from cteflow_nb.compiler import write_plan
 from cteflow_nb.engines.jobs import interruptibly
 from cteflow_nb.errors import FlowError, Problem, listing
 from cteflow_nb.flow import Flow, execution, writing
-from cteflow_nb.formats import json_schema
+from cteflow_nb.formats import dbt_folder, json_schema
 from cteflow_nb.steps import STEPS
 from cteflow_nb.views.written import Written
 
@@ -82,7 +82,8 @@ def compile(given: Namespace, console: Console) -> None:
     flow = inputs.flow(given)
     with inputs.database(given, console, needed=False) as flow.db, console.doing("Compiling"):
         if given.dbt:
-            folder = flow.to_dbt(given.dbt)
+            with failing_as(Exit.FAILED, dbt_folder.NotSaved):
+                folder = flow.to_dbt(given.dbt)
         elif given.script:
             sql, dialect = flow.to_script(), "postgres"
         else:

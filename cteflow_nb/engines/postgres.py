@@ -5,7 +5,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 import pyarrow as pa
@@ -98,7 +98,10 @@ class Postgres(Database):
             session.end()
 
     def _from_a_shell(self) -> Reach:
-        return Reach([], postgres_url.environment(self._engine.url), "The password goes in ~/.pgpass.")
+        with contextlib.closing(self._checkout()) as pooled:
+            info = cast("psycopg.Connection[Any]", pooled.driver_connection).info
+            reached = {"host": info.host, "port": str(info.port), "user": info.user, "dbname": info.dbname}
+        return Reach([], postgres_url.environment(self._engine.url, reached), "The password goes in ~/.pgpass.")
 
     def _checkout(self) -> sqlalchemy.PoolProxiedConnection:
         try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
 import sqlalchemy
@@ -44,12 +45,15 @@ def _parsed(text: str) -> sqlalchemy.URL:
     raise FlowError(f"the URL cannot be read. {_FORM}")
 
 
-def environment(url: sqlalchemy.URL) -> dict[str, str]:
-    """libpq's variables for the same database and role, with no password."""
+def environment(url: sqlalchemy.URL, reached: Mapping[str, str]) -> dict[str, str]:
+    """libpq's variables for the same database and role, with no password.
+
+    What the URL leaves to libpq's defaults, or to an Engine's own arguments, is as a connection has `reached` it.
+    """
     given = {"host": url.host, "port": url.port, "user": url.username, "dbname": url.database, **url.query}
     names = {"host": "PGHOST", "port": "PGPORT", "user": "PGUSER", "dbname": "PGDATABASE"}
     names |= {key: f"PG{key.upper()}" for key in ("service", "options", "sslmode", "sslrootcert", "sslcert", "sslkey")}
-    values = {name: given.get(key) or os.environ.get(name) for key, name in names.items()}
+    values = {name: given.get(key) or reached.get(key) or os.environ.get(name) for key, name in names.items()}
     return {
         name: ",".join(value) if isinstance(value, tuple) else str(value) for name, value in values.items() if value
     }

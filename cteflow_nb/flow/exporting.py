@@ -6,9 +6,9 @@ from pathlib import Path
 
 from cteflow_nb.compiler.write_plan import Target
 from cteflow_nb.engines import Database
-from cteflow_nb.engines.base import Session, named_in
+from cteflow_nb.engines.base import Session
 from cteflow_nb.engines.jobs import Job, interruptibly
-from cteflow_nb.errors import FlowError, Problem, listing, warn
+from cteflow_nb.errors import Problem, listing, warn
 from cteflow_nb.flow import writing
 from cteflow_nb.flow.base import FlowBase
 from cteflow_nb.formats import dbt, dbt_folder, files
@@ -37,10 +37,6 @@ ORDER BY 1
 def project(document: Document, db: Database | None, job: Job) -> tuple[dict[str, str], list[Problem]]:
     """The project's files by their paths, and the warnings."""
     planned = writing.plan(document, db, job, standalone=True)
-    for gate in (gate for target in planned.targets for gate in target.gates):
-        for name in named_in(gate.query, db._registered if db else {}).values():
-            message = f'this reads the registered frame "{name}", which dbt would not have. Write it to a table.'
-            raise FlowError(problems=[Problem(gate.node, None, message, where=gate.where)])
     with db._session(document.timezone, job) if db else contextlib.nullcontext() as session:
 
         def schema_of(table: str) -> str | None:

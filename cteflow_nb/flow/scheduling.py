@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cteflow_nb.compiler import schedules
-from cteflow_nb.compiler.write_plan import Gate, Target
 from cteflow_nb.engines import Database, connect
-from cteflow_nb.engines.base import Unavailable, named_in
+from cteflow_nb.engines.base import Unavailable
 from cteflow_nb.engines.jobs import Cancelled, Job, interruptibly
 from cteflow_nb.engines.schedules import SHARED, NameTaken, NoScheduler, Schedule, Work, if_renamed
 from cteflow_nb.errors import FlowError, Problem, listing, warn
@@ -32,14 +31,7 @@ def install(
     """
     db, started, cron = execution.required(db), time.perf_counter(), schedules.of(document)
     planned = writing.plan(document, db, job)
-    parts: list[Target | Gate] = [*planned.targets, *(gate for target in planned.targets for gate in target.gates)]
-    for part in parts:
-        for name in named_in(part.query, db._registered).values():
-            message = (
-                f'this reads the registered frame "{name}", which a scheduled run would not have: it lives only in '
-                "this Python session. Write the frame to a table, and read that."
-            )
-            raise FlowError(problems=[Problem(part.node, None, message, where=part.where)])
+    writing.refuse_frames(planned.targets, db._registered, "a scheduled run")
     try:
         installed = db._schedule(job, _work(document, cron, planned), replace=replace)
     except NoScheduler as error:

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from cteflow_nb.compiler import write_duckdb, write_parts, write_plan, write_postgres
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Rejected, Schemas
-from cteflow_nb.compiler.write_plan import Target
+from cteflow_nb.compiler.write_plan import Gate, Target
 from cteflow_nb.engines import Database, postgres_frames
 from cteflow_nb.engines.base import Session, Unavailable, named_in
 from cteflow_nb.engines.jobs import Job, interruptibly
@@ -66,18 +66,28 @@ def plan(
             statements = [step for target in targets for step in _writer(session, target).statements()]
             return Plan(targets, dialect, _listed(statements), [*warnings, *_unpartitioned(targets)])
     frames = db._registered if db else {}
-    for target in targets if standalone else ():
-        for name in named_in(target.query, frames).values():
-            message = (
-                f'this reads the registered frame "{name}", which lives only in this Python session. '
-                "Write the frame to a table, and read that."
-            )
-            raise FlowError(problems=[Problem(target.node, None, message, where=target.where)])
+    if standalone:
+        refuse_frames(targets, frames, "an export")
     settings: dict[str, str] = {}
     body = write_postgres.program(
         targets, document.timezone, lambda sql: postgres_frames.by_settings(sql, frames, settings)
     )
     return Plan(targets, dialect, write_postgres.statement(body), warnings, body, settings)
+
+
+def refuse_frames(targets: Sequence[Target], frames: Collection[str], reader: str) -> None:
+    """A Check's rules are in no query but its own."""
+    for part in _parts(targets):
+        for name in named_in(part.query, frames).values():
+            message = (
+                f'this reads the registered frame "{name}", which {reader} would not have: it lives only in '
+                "this Python session. Write the frame to a table, and read that."
+            )
+            raise FlowError(problems=[Problem(part.node, None, message, where=part.where)])
+
+
+def _parts(targets: Sequence[Target]) -> list[Target | Gate]:
+    return [*targets, *(gate for target in targets for gate in target.gates)]
 
 
 def _views(session: Session, names: Collection[str]) -> list[tuple[str, str, str]]:
@@ -128,10 +138,8 @@ def _on_postgres(session: Session, planned: Plan) -> tuple[list[dict[str, Any]],
         session.execute(planned.sql)
         return session.execute(f"SELECT {write_postgres.REPORT}")[0][0], planned.sql
     except (Rejected, Unavailable) as error:
-        gates = [gate for target in planned.targets for gate in target.gates]
-        parts: list[Target | write_plan.Gate] = [*planned.targets, *gates]
         problem = Problem(None, None, f"{error} Nothing was written.")
-        for part in parts:
+        for part in _parts(planned.targets):
             if str(error).startswith(f"{part.where}: "):
                 parameter = write_parts.FIELDS.get((error.details or "")[:5])
                 problem = Problem(part.node, parameter, str(error).removeprefix(f"{part.where}: "), where=part.where)

@@ -12,12 +12,18 @@ RECORD = ".cteflow-export.json"
 VERSION = 1
 
 
+class NotSaved(FlowError):
+    """The folder is at fault, and not the flow."""
+
+
 def save(folder: Path, texts: Mapping[str, str]) -> list[str]:
     """Write all the files or none. Returns those left as someone edited them, as the export has nothing new there."""
     try:
         return _save(folder, texts)
     except OSError as error:
-        raise FlowError(f"{error.filename or folder} could not be written: {error.strerror}.") from None
+        raise NotSaved(f"{error.filename or folder} could not be written: {error.strerror}.") from None
+    except FlowError as error:
+        raise NotSaved(str(error)) from None
 
 
 def _save(folder: Path, texts: Mapping[str, str]) -> list[str]:

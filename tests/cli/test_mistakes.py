@@ -26,6 +26,9 @@ MISTAKES = [
     ("compile flow.yaml --node qq", 2, 'Did you mean "q"'),
     ("compile flow.yaml -o flow.yaml", 2, "would overwrite"),
     ("compile flow.yaml -o gone/q.sql", 4, "could not be written"),
+    ("compile flow.yaml --dbt broken.yaml/project", 4, "could not be written"),
+    ("compile flow.yaml --dbt folder", 4, "files that an export did not write"),
+    ("compile bare.yaml --dbt folder", 1, "no Output"),
     ("compile flow.yaml --steps broken.yaml", 2, "broken.yaml failed"),
     ("preview flow.yaml --db :memory: -n ten", 2, "whole number"),
     ("preview flow.yaml --db :memory: -o rows.xlsx", 2, "Use .csv"),
@@ -52,6 +55,7 @@ MISTAKES = [
 def test_a_mistake_is_named_in_words_and_in_json(cteflow, line, code, words):
     saved()
     Path("folder").mkdir()
+    Path("folder/dbt_project.yml").write_text("name: theirs")
     Path("broken.yaml").write_text("version: 2\nname: a: b\n")
     Path("bare.yaml").write_text("cte_nodes: [{id: q, type: custom, params: {custom_sql: SELECT 1}}]")
     Path("utf16.sql").write_text("SELECT 1", encoding="utf-16")

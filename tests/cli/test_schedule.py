@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+import sqlalchemy
 
 import cteflow_nb as cf
 from tests.support.postgres import execute
@@ -75,14 +76,18 @@ def test_the_advice_on_another_flows_job_can_be_followed(cteflow, url, monkeypat
     assert cteflow("schedule", "--list", "--json").json["schedules"] == []
 
 
-def test_the_crontab_line_of_a_role_without_rights_writes_the_table(server, url, as_cron):
+@pytest.mark.parametrize("bare", [False, True], ids=["url", "url that names nothing"])
+def test_the_crontab_line_of_a_role_without_rights_writes_the_table(server, url, as_cron, bare):
     role, database = f"role_{uuid.uuid4().hex[:8]}", url.rpartition("/")[2]
     execute(url, f"CREATE ROLE {role} LOGIN PASSWORD 'hunter2'; GRANT CREATE ON DATABASE {database} TO {role}")
-    with cf.connect(server.url(database, f"{role}:hunter2")) as db:
+    login = {"host": "127.0.0.1", "port": server.port, "user": role, "password": "hunter2", "dbname": database}
+    engine = sqlalchemy.create_engine("postgresql+psycopg://", connect_args=login, poolclass=sqlalchemy.NullPool)
+    with cf.connect(engine if bare else server.url(database, f"{role}:hunter2")) as db:
         flow = cf.load(saved(file="it's 100%.yaml"), db)
         flow.variables["top"] = 2
         with pytest.raises(cf.FlowError, match="crontab -e") as caught:
             flow.schedule(RARELY)
+    assert f"PGHOST=127.0.0.1 PGPORT={server.port} PGUSER={role} PGDATABASE={database} " in caught.value.crontab
     as_cron(caught.value.crontab, "hunter2")
     assert execute(url, "SELECT n FROM processed_custom_data.t ORDER BY 1") == [(1,), (2,)]
 

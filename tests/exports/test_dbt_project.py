@@ -101,8 +101,9 @@ def test_a_frame_that_only_a_check_reads_is_refused(postgres_url, tmp_path):
         db.register("mine", pd.DataFrame({"n": [1]}))
         flow = cf.Flow(db=db)
         flow.custom("SELECT 1 AS n").check("n IN (SELECT n FROM mine)").output("t")
-        with pytest.raises(cf.FlowError, match='registered frame "mine"'):
-            flow.to_dbt(tmp_path)
+        for export in (flow.to_script, lambda: flow.to_dbt(tmp_path)):
+            with pytest.raises(cf.FlowError, match=r'\(Check\): this reads the registered frame "mine"'):
+                export()
 
 
 def test_what_dbt_cannot_build_is_refused(tmp_path):
