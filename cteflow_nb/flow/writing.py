@@ -15,13 +15,15 @@ from cteflow_nb.compiler.write_plan import Gate, Target
 from cteflow_nb.engines import Database, postgres_frames
 from cteflow_nb.engines.base import Session, Unavailable, named_in
 from cteflow_nb.engines.jobs import Job, interruptibly
-from cteflow_nb.errors import FlowError, Problem, warn
+from cteflow_nb.errors import FlowError, Problem, nearest, warn
 from cteflow_nb.flow import calls, execution
 from cteflow_nb.flow.base import FlowBase, NodeRef
 from cteflow_nb.formats import files
 from cteflow_nb.formats.files import PathLike
 from cteflow_nb.graph.document import Document
+from cteflow_nb.sql.columns import MOMENTS
 from cteflow_nb.sql.dialects import POSTGRES, Dialect
+from cteflow_nb.steps.output import Output
 from cteflow_nb.views.written import Written, WrittenTable
 
 
@@ -61,7 +63,7 @@ def plan(
             session.tables() if session else {},
             lambda names: _views(session, names) if session else (),
         ).targets(node_ids)
-        warnings = analysis.problems()
+        warnings = [*analysis.problems(), *_unindexed(targets, analysis)]
         if session and dialect is not POSTGRES:
             statements = [step for target in targets for step in _writer(session, target).statements()]
             return Plan(targets, dialect, _listed(statements), [*warnings, *_unpartitioned(targets)])
@@ -188,6 +190,17 @@ def _with_samples(problem: Problem, rows: Sequence[tuple[Any, ...]]) -> Problem:
 
 def _listed(statements: Sequence[write_duckdb.Statement]) -> str:
     return "\n\n".join(f"{statement.sql};" for statement in statements)
+
+
+def _unindexed(targets: Sequence[Target], analysis: Analysis) -> Iterator[Problem]:
+    """A result need have no time, but a column that was chosen for it is meant to get the index."""
+    for target in targets:
+        step = analysis.nodes[target.node].node.step
+        if isinstance(step, Output) and target.time_column is None and step.time_column != Output.time_column.default:
+            times = [column.name for column in target.columns or () if column.kind in MOMENTS]
+            message = f'the result has no date or timestamp "{step.time_column}", so no index is made.'
+            message += nearest(step.time_column, times)
+            yield Problem(target.node, "time_column", message, "warning", where=f"{target.where}, time column")
 
 
 def _unpartitioned(targets: Sequence[Target]) -> Iterator[Problem]:

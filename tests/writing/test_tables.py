@@ -132,3 +132,9 @@ def test_psql_and_write_give_the_table_of_plain_sql_in_every_mode(server, tmp_pa
                 way()
             for mode in MODES:
                 assert execute(url, f"TABLE processed_custom_data.{mode} ORDER BY 1, 2") == execute(url, expected)
+
+
+def test_a_time_column_that_the_result_lacks_is_warned_of(store):
+    flow = cf.Flow(db=store.db).custom("SELECT now() AS seen").output("t", time_column="sean").flow
+    with pytest.warns(cf.FlowWarning, match='no index is made. Did you mean "seen"'):
+        assert flow.write().rows == 1
