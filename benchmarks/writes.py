@@ -1,15 +1,18 @@
 """Each kind of write beside hand-written SQL that gives the same table, at a million rows.
 
-The two take turns, from the same starting table, and the best time of each counts.
+The two take turns, from the same starting table, and the best time of each counts. Processor time, of this process
+and the server's together, is given too: other work on the machine disturbs it less.
 """
 
 import argparse
+import contextlib
 import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
+import psutil
 
 import cteflow_nb as cf
 from tests.support.postgres import Server, execute, load_fleet
@@ -27,7 +30,7 @@ INDEXES = f"ALTER TABLE {T} ADD PRIMARY KEY (device_id, device_time); {INDEX}"
 INSERT = f"INSERT INTO {T} {ROWS}"
 HALF = f"CREATE TABLE {T} AS {ROWS} WHERE device_id % 2 = 0; UPDATE {T} SET speed = -1 WHERE device_id % 4 = 0"
 CONFLICT = "ON CONFLICT (device_id, device_time) DO"
-# With DO NOTHING, or with a condition on DO UPDATE, a repeated key would pass unseen.
+# With DO NOTHING, or with a condition on DO UPDATE, or on DuckDB, a repeated key would pass unseen.
 REPEATS = f"SELECT 1 FROM {SOURCE} GROUP BY device_id + 0, device_time HAVING count(*) > 1 LIMIT 1"
 PARTITIONS = f"""
 CREATE TABLE {T} (LIKE {SOURCE}) PARTITION BY RANGE (device_time);
@@ -44,6 +47,7 @@ class Case(NamedTuple):
     options: dict
     before: str
     by_hand: str
+    first_on_duckdb: str = ""
 
 
 CASES = {
@@ -59,6 +63,7 @@ CASES = {
         {"mode": "upsert"},
         f"{HALF}; {INDEXES}",
         f"{INSERT} {CONFLICT} UPDATE SET " + ", ".join(f"{name} = excluded.{name}" for name in VALUES),
+        f"{REPEATS};",
     ),
     "incremental, all but an hour new": Case(
         {"mode": "incremental", "lookback": "30min"},
@@ -71,29 +76,42 @@ CASES = {
 }
 
 
-def measure(db, run, case, turns):
+def processor_time(postmaster):
+    """A backend's share passes to the postmaster once it has ended."""
+    used = time.process_time()
+    if postmaster:
+        time.sleep(0.2)
+        for process in (postmaster, *postmaster.children()):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                used += sum(process.cpu_times()[:4])
+    return used
+
+
+def measure(db, run, case, turns, postmaster):
     flow = cf.Flow(db=db)
     flow.telematics("tracking_data_core").output("t", **{"primary_key": KEY, **case.options})
-    ways = {"flow": flow.write, "hand": lambda: run(f"BEGIN; {case.by_hand}; COMMIT")}
-    best, tables = {}, set()
+    by_hand = case.by_hand if postmaster else case.first_on_duckdb + case.by_hand
+    ways = {"flow": flow.write, "hand": lambda: run(f"BEGIN; {by_hand}; COMMIT")}
+    elapsed, used, tables = {name: [] for name in ways}, {name: [] for name in ways}, set()
     for _ in range(turns):
         for name, way in ways.items():
             run("DROP SCHEMA IF EXISTS processed_custom_data CASCADE; CREATE SCHEMA processed_custom_data")
             run(f"{case.before}; ANALYZE {T}; CHECKPOINT" if case.before else "CHECKPOINT")
-            started = time.perf_counter()
+            before, started = processor_time(postmaster), time.perf_counter()
             way()
-            best[name] = min(time.perf_counter() - started, best.get(name, float("inf")))
+            elapsed[name].append(time.perf_counter() - started)
+            used[name].append(processor_time(postmaster) - before)
             tables.add(run(FINGERPRINT)[0])
     assert len(tables) == 1, tables
-    return best["flow"], best["hand"]
+    return min(elapsed["flow"]), min(elapsed["hand"]), min(used["flow"]) / min(used["hand"])
 
 
-def report(title, db, run, names, turns):
+def report(title, db, run, names, turns, postmaster=None):
     print(f"\n{title}, {run(f'SELECT count(*) FROM {SOURCE}')[0][0]:,} rows")
-    print(f"{'':34}{'flow.write()':>13}{'by hand':>10}{'ratio':>7}")
+    print(f"{'':34}{'flow.write()':>13}{'by hand':>10}{'ratio':>7}{'processor':>11}")
     for name in names:
-        ours, theirs = measure(db, run, CASES[name], turns)
-        print(f"{name:34}{ours:11.2f} s{theirs:8.2f} s{ours / theirs:7.2f}", flush=True)
+        ours, theirs, processor = measure(db, run, CASES[name], turns, postmaster)
+        print(f"{name:34}{ours:11.2f} s{theirs:8.2f} s{ours / theirs:7.2f}{processor:11.2f}", flush=True)
 
 
 def main():
@@ -103,11 +121,13 @@ def main():
     parser.add_argument("--only", default="", help="the cases whose names hold this")
     asked = parser.parse_args()
     names = [name for name in CASES if asked.only in name]
-    server = Server()
+    server = Server("autovacuum = off")
+    postmaster = psutil.Process(int((server.folder / "data" / "postmaster.pid").read_text().split()[0]))
     try:
         with server.database() as url, cf.connect(url, timeout=None) as db, tempfile.TemporaryDirectory() as folder:
             load_fleet(url, devices=200, hours=asked.hours)
-            report("PostgreSQL", db, lambda sql: execute(url, sql), names, asked.turns)
+            execute(url, "VACUUM ANALYZE")
+            report("PostgreSQL", db, lambda sql: execute(url, sql), names, asked.turns, postmaster)
             points = Path(folder) / "points.parquet"
             cf.Flow(db=db).telematics("tracking_data_core").flow.to_parquet(points)
             with duckdb.connect(Path(folder) / "fleet.duckdb") as duck:

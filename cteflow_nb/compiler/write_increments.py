@@ -16,7 +16,7 @@ from cteflow_nb.steps.output import Output
 from cteflow_nb.steps.resample import Resample
 
 START = "CAST(current_setting('cteflow.start') AS timestamptz)"
-"""On PostgreSQL, the first moment that is replaced."""
+"""On PostgreSQL, the first moment that is replaced. A write puts a constant in its place, and dbt sets it."""
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,10 @@ VARIABLES = """\
 has_temp CONSTANT boolean := has_database_privilege(current_database(), 'TEMP');
 stage CONSTANT text := CASE WHEN has_temp THEN 'pg_temp.cteflow_rows'
   ELSE format('%I.cteflow_rows_%s', schema_name, pg_backend_pid()) END;
-direct CONSTANT text := format('WITH new_rows AS NOT MATERIALIZED (%s) ', query);
+direct text := format('WITH new_rows AS NOT MATERIALIZED (%s) ', query);
 given text := direct;
 existing oid; kind "char"; staged boolean; careful boolean := false; item record; since timestamptz;
-column_list text; casts text; fault text; hint text; listing text; covered text; child text;
+column_list text; casts text; fault text; hint text; listing text; covered text; child text; memory text;
 inserted bigint := 0; updated bigint := 0; deleted bigint := 0; added text[] := '{}'; made integer := 0;
 """
 
@@ -81,7 +81,9 @@ IF FOUND THEN
 ELSIF existing IS NOT NULL THEN
   RAISE '% has no date or timestamp column % to go on from', target, time_column USING ERRCODE = 'CF001';
 END IF;
-PERFORM set_config('cteflow.start', CAST(coalesce(since, '-infinity') AS text), true);
+-- As a setting, the start would be parsed again for each row.
+listing := format('CAST(%L AS timestamptz)', coalesce(since, '-infinity'));
+direct := replace(direct, start_mark, listing); given := direct; replaced := replace(replaced, start_mark, listing);
 """
 
 SHAPE = """\
@@ -235,7 +237,10 @@ END IF;
 
 KEY_STAGE = """\
 -- The quickest test of the keys. If it fails, the next turn of the loop finds the samples.
-EXECUTE format('ALTER TABLE %1$s ADD PRIMARY KEY (%2$s); ANALYZE %1$s (%2$s)', stage, key_list);
+-- Were the index kept, the planner would read the rows through it, which is slower than a hash join.
+child := format('cteflow_key_%s', pg_backend_pid());
+EXECUTE format('ALTER TABLE %1$s ADD CONSTRAINT %3$I PRIMARY KEY (%2$s); ALTER TABLE %1$s DROP CONSTRAINT %3$I;
+  ANALYZE %1$s (%2$s)', stage, key_list, child);
 """
 
 TEST_NEW_KEYS = """\
@@ -280,6 +285,13 @@ IF listing IS NOT NULL THEN
   EXECUTE given || format('UPDATE %s AS kept %s', target, listing);
   GET DIAGNOSTICS updated = ROW_COUNT;
 END IF;
+"""
+
+ROOMY = """\
+-- Joins that spill to disk change the rows in a scattered order. The flow's own query has run by now.
+memory := current_setting('work_mem');
+PERFORM set_config('work_mem', '64MB', true) WHERE pg_size_bytes(memory) < pg_size_bytes('64MB');
+{change}PERFORM set_config('work_mem', memory, true);
 """
 
 REPLACE = """\

@@ -66,7 +66,7 @@ def _array(texts: Iterable[str]) -> str:
 
 def _block(target: Target, supplied: Callable[[str], str], *, alone: bool) -> str:
     """A target that is not `alone` leaves deferred constraints to the commit, since a later one may satisfy them."""
-    constants = "".join(f"    {name} CONSTANT {value};\n" for name, value in _constants(target, supplied).items())
+    constants = "".join(f"    {name} {value};\n" for name, value in _constants(target, supplied).items())
     replaces = target.mode in ("overwrite", "incremental")
     merges = target.mode == "upsert" or target.skip_existing
     prepare = [
@@ -90,6 +90,7 @@ def _block(target: Target, supplied: Callable[[str], str], *, alone: bool) -> st
     test = f"    IF careful THEN\n{tests}    END IF;\n" if target.key else ""
     change = parts.REPLACE if replaces else parts.INSERT_NEW if merges else parts.INSERT
     change = parts.UPDATE + change if target.mode == "upsert" else change
+    change = parts.ROOMY.format(change=change) if merges else change
     if target.partitioning:
         wanted = parts.RANGES if target.partitioning.unit else parts.VALUES
         write = [parts.CREATE_PARTITIONED, wanted, parts.PARTITIONS, change]
@@ -144,7 +145,7 @@ def _constants(target: Target, supplied: Callable[[str], str]) -> dict[str, str]
         if target.increment.grouped:
             before = f"SELECT max({time}) FROM {target.name} WHERE {time} <= (SELECT {start} FROM newest)"
             start = f"coalesce(({before}), {start})"
-        texts["start_sql"] = start
+        texts |= {"start_sql": start, "start_mark": START}
     constants = {"query": "text := " + dollar_quoted(f"\n{query}\n", "query")}
     constants |= {name: f"text := {_text(text)}" for name, text in texts.items() if text is not None}
     return constants | {"key_columns": f"text[] := {_array(target.key)}", "calls": f"text[] := {_array(sorted(calls))}"}
