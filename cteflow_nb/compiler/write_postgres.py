@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import count, pairwise
 from textwrap import indent
 
-from cteflow_nb.compiler import write_parts as parts
 from cteflow_nb.compiler.write_increments import START
+from cteflow_nb.compiler.write_parts import block, columns, partitions, rows, staging, table
 from cteflow_nb.compiler.write_plan import SAMPLES, Gate, Target
 from cteflow_nb.sql.dialects import POSTGRES
 from cteflow_nb.sql.lexer import code
@@ -29,7 +29,7 @@ def dollar_quoted(text: str, word: str = "cteflow") -> str:
 
 def program(targets: Sequence[Target], timezone: str, supplied: Callable[[str], str] = str) -> str:
     """The block, for DO or as the body of a function. `supplied` gives a query its registered frames."""
-    opening = parts.OPENING.format(zone=_text(timezone), tables=_array(sorted(target.name for target in targets)))
+    opening = block.OPENING.format(zone=_text(timezone), tables=_array(sorted(target.name for target in targets)))
     blocks = [_block(target, supplied, alone=len(targets) == 1) for target in targets]
     heading = f"-- Written by cteflow-nb, write program version {VERSION}."
     return "\n".join([heading, "BEGIN", indent(opening, "  "), *blocks, "END"])
@@ -40,7 +40,7 @@ def statement(body: str) -> str:
 
 
 def script(name: str, body: str) -> str:
-    columns = '"table" text, mode text, inserted bigint, updated bigint, deleted bigint'
+    report = '"table" text, mode text, inserted bigint, updated bigint, deleted bigint'
     lines = [
         comment(f"Writes the tables of the flow {name}, in one transaction. Run it with psql -f."),
         r"\set ON_ERROR_STOP on",
@@ -49,7 +49,7 @@ def script(name: str, body: str) -> str:
         "",
         f"{statement(body)};",
         "",
-        f"SELECT * FROM jsonb_to_recordset({REPORT})\n  AS written ({columns});",
+        f"SELECT * FROM jsonb_to_recordset({REPORT})\n  AS written ({report});",
         "COMMIT;",
     ]
     return "\n".join(lines) + "\n"
@@ -70,38 +70,38 @@ def _block(target: Target, supplied: Callable[[str], str], *, alone: bool) -> st
     replaces = target.mode in ("overwrite", "incremental")
     merges = target.mode == "upsert" or target.skip_existing
     prepare = [
-        parts.FIND,
-        replaces and parts.NO_CASCADE,
-        target.partitioning and parts.SAME_PARTITIONS,
-        target.increment and parts.FIND_START,
-        parts.SHAPE,
-        parts.ADD_COLUMNS if target.add_columns else parts.NO_NEW_COLUMNS,
-        parts.COMPARE,
-        parts.STAGED_ALWAYS
+        table.FIND,
+        replaces and table.NO_CASCADE,
+        target.partitioning and partitions.SAME_PARTITIONS,
+        target.increment and table.FIND_START,
+        columns.SHAPE,
+        columns.ADD_COLUMNS if target.add_columns else columns.NO_NEW_COLUMNS,
+        columns.COMPARE,
+        staging.STAGED_ALWAYS
         if target.partitioning and (target.gates or not _is_one_scan(target.ctes))
-        else parts.STAGED,
-        parts.STAGED_TO_MERGE if merges else target.key and parts.CAREFUL_WITHOUT_KEY,
-        parts.ALL_ROWS_SEEN.format(when="existing IS NOT NULL" if replaces or merges else "careful"),
+        else staging.STAGED,
+        staging.STAGED_TO_MERGE if merges else target.key and staging.CAREFUL_WITHOUT_KEY,
+        table.ALL_ROWS_SEEN.format(when="existing IS NOT NULL" if replaces or merges else "careful"),
     ]
     keeps_others = target.key and not merges and target.mode != "overwrite"
-    tests = _joined([parts.TEST_KEYS, keeps_others and parts.TEST_NEW_KEYS], 6)
+    tests = _joined([staging.TEST_KEYS, keeps_others and staging.TEST_NEW_KEYS], 6)
     if merges:
-        tests += "    ELSIF existing IS NOT NULL THEN\n" + _joined([parts.KEY_STAGE], 6)
+        tests += "    ELSIF existing IS NOT NULL THEN\n" + _joined([staging.KEY_STAGE], 6)
     test = f"    IF careful THEN\n{tests}    END IF;\n" if target.key else ""
-    change = parts.REPLACE if replaces else parts.INSERT_NEW if merges else parts.INSERT
-    change = parts.UPDATE + change if target.mode == "upsert" else change
-    change = parts.ROOMY.format(change=change) if merges else change
+    change = rows.REPLACE if replaces else rows.INSERT_NEW if merges else rows.INSERT
+    change = rows.UPDATE + change if target.mode == "upsert" else change
+    change = rows.ROOMY.format(change=change) if merges else change
     if target.partitioning:
-        wanted = parts.RANGES if target.partitioning.unit else parts.VALUES
-        write = [parts.CREATE_PARTITIONED, wanted, parts.PARTITIONS, change]
+        wanted = partitions.RANGES if target.partitioning.unit else partitions.VALUES
+        write = [partitions.CREATE_PARTITIONED, wanted, partitions.PARTITIONS, change]
     else:
-        write = [parts.CREATE_OR.format(change=indent(change, "  "))]
-    write += [parts.GATES] * bool(target.gates) + [parts.ADD_KEY] * bool(target.key)
-    attempt = parts.ATTEMPT.format(stage=_joined([parts.STAGE], 6), test=test, write=_joined(write, 4))
-    finish = [alone and parts.DEFERRED, target.time_column and parts.ADD_INDEX, parts.REPORT]
+        write = [rows.CREATE_OR.format(change=indent(change, "  "))]
+    write += [block.GATES] * bool(target.gates) + [table.ADD_KEY] * bool(target.key)
+    attempt = block.ATTEMPT.format(stage=_joined([staging.STAGE], 6), test=test, write=_joined(write, 4))
+    finish = [alone and block.DEFERRED, target.time_column and table.ADD_INDEX, block.REPORT]
     body = _joined([*prepare, attempt, *finish], 4)
     heading = comment(f"{target.where}: {target.mode} {target.name}")
-    variables, handler = indent(parts.VARIABLES, "    "), indent(parts.HANDLER, "  ")
+    variables, handler = indent(block.VARIABLES, "    "), indent(block.HANDLER, "  ")
     return f"  {heading}\n  DECLARE\n{constants}{variables}  BEGIN\n{body}{handler}  END;\n"
 
 

@@ -8,9 +8,10 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from cteflow_nb.compiler import write_duckdb, write_parts, write_plan, write_postgres
+from cteflow_nb.compiler import write_duckdb, write_plan, write_postgres
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Rejected, Schemas
+from cteflow_nb.compiler.write_parts.block import FIELDS
 from cteflow_nb.compiler.write_plan import Gate, Target
 from cteflow_nb.engines import Database, postgres_frames
 from cteflow_nb.engines.base import Session, Unavailable, named_in
@@ -143,7 +144,7 @@ def _on_postgres(session: Session, planned: Plan) -> tuple[list[dict[str, Any]],
         problem = Problem(None, None, f"{error} Nothing was written.")
         for part in _parts(planned.targets):
             if str(error).startswith(f"{part.where}: "):
-                parameter = write_parts.FIELDS.get((error.details or "")[:5])
+                parameter = FIELDS.get((error.details or "")[:5])
                 problem = Problem(part.node, parameter, str(error).removeprefix(f"{part.where}: "), where=part.where)
         raise type(error)(problems=[problem], sql=planned.sql, details=error.details) from None
 
