@@ -40,7 +40,11 @@
   {% if is_incremental() %}
     {% set type = run_query('SELECT CAST(pg_typeof(max(' ~ time ~ ')) AS text) FROM ' ~ this ~ ' WHERE false')[0][0] %}
     WITH newest AS (
-      SELECT CAST(max({{ time }}) AS timestamptz) AS latest FROM {{ this }} WHERE {{ time }} < 'infinity'
+      -- One row from a clock that is years ahead would stop every later run from adding anything.
+      SELECT CAST(coalesce(
+        (SELECT max({{ time }}) FROM {{ this }} WHERE {{ time }} <= now()),
+        (SELECT max({{ time }}) FROM {{ this }} WHERE {{ time }} < 'infinity')
+      ) AS timestamptz) AS latest
     ), edge AS (
       SELECT coalesce(
         {% if grouped %}(SELECT max({{ time }}) FROM {{ this }} WHERE {{ time }} <= (SELECT {{ start }} FROM newest)),{% endif %}

@@ -23,7 +23,8 @@ SETUP = f"""
 CREATE SCHEMA raw_telematics_data; CREATE SCHEMA "{{# s"; CREATE SCHEMA "{OUT}";
 CREATE TABLE raw_telematics_data.points (id int, device_time timestamptz, speed int);
 INSERT INTO raw_telematics_data.points VALUES
-  (1, '2024-03-01 02:00Z', 10), (2, '2024-03-02 02:00Z', 20), (3, '2024-03-03 02:00Z', 30), (4, '2024-03-04 02:00Z', 40);
+  (1, '2024-03-01 02:00Z', 10), (2, '2024-03-02 02:00Z', 20), (3, '2024-03-03 02:00Z', 30), (4, '2024-03-04 02:00Z', 40),
+  (9, '2999-01-01 02:00Z', 90);
 CREATE TABLE names AS SELECT 1 AS id, 'one' AS name;
 CREATE TABLE "q""t" AS SELECT 1 AS id, now() - interval '1 day' AS seen UNION ALL SELECT 2, now();
 CREATE TABLE guarded AS SELECT 1 AS id, TIMESTAMPTZ '2024-03-01 02:00Z' AS seen;
@@ -122,14 +123,14 @@ def test_dbt_builds_the_rows_that_write_does(runs, table, run):
 def test_each_mode_keeps_and_replaces_the_right_rows(runs):
     speeds = {table: sorted(row[2] for row in runs.built[1][table]) for table in TABLES[:5]}
     assert speeds == {
-        "overwritten": [11, 20, 31, 50, 60],
-        "appended": [10, 11, 20, 20, 30, 31, 40, 50, 60],
-        "skipped": [10, 20, 30, 40, 50, 60],
-        "upserted": [11, 20, 31, 40, 50, 60],
-        "recent": [10, 20, 31, 50],
+        "overwritten": [11, 20, 31, 50, 60, 90],
+        "appended": [10, 11, 20, 20, 30, 31, 40, 50, 60, 90, 90],
+        "skipped": [10, 20, 30, 40, 50, 60, 90],
+        "upserted": [11, 20, 31, 40, 50, 60, 90],
+        "recent": [10, 20, 31, 50, 90],
     }
     assert runs.built[1]["counter"] == runs.built[1]["quoted"] == [(2,)]
-    assert runs.built[1]["chained"] == [(100,), (212,)]
+    assert runs.built[1]["chained"] == [(190,), (302,)]
 
 
 def test_models_run_in_the_flows_time_zone(runs):
