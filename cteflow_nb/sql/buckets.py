@@ -13,10 +13,10 @@ _CALENDAR = ("day", "week", "month")
 def start(dialect: Dialect, instant: str, width: Span, zone: str) -> str:
     """The instant at which the bucket of `instant` starts."""
     instant = dialect.as_instant(instant)
+    if _is_steady(width, zone):  # also for an hour in UTC, as date_trunc looks its zone up for every row
+        return dialect.binned(width.sql, instant, _EPOCH)
     if width.size == 1 and width.unit in ("hour", *_CALENDAR):
         return dialect.truncated(width.unit, instant, zone)
-    if _is_steady(width, zone):
-        return dialect.binned(width.sql, instant, _EPOCH)
     if width.unit == "minute":
         return dialect.binned(width.sql, instant, dialect.truncated("hour", instant, zone))
     wall = _shifted(instant, zone)

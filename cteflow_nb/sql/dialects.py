@@ -98,8 +98,6 @@ class DuckDB(Dialect):
         return f"CAST({moment} AS timestamptz)"
 
     def truncated(self, unit: str, instant: str, zone: str) -> str:
-        if zone == "UTC" and unit == "hour":
-            return f"time_bucket(INTERVAL '1 hour', {instant})"
         local = f"timezone({literal(zone)}, {instant})"
         if unit != "hour":
             return f"timezone({literal(zone)}, date_trunc('{unit}', {local}))"

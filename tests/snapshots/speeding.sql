@@ -32,7 +32,7 @@ a_join_1 AS (
 -- Resample
 a_resample_1 AS (
     SELECT
-        date_trunc('hour', device_time, 'UTC') AS device_time,
+        date_bin(INTERVAL '1 hour', device_time, TIMESTAMPTZ '1970-01-01 00:00:00+00') AS device_time,
         object_label,
         max(speed) AS speed_max,
         (array_agg(speed ORDER BY device_time DESC NULLS LAST, speed DESC) FILTER (WHERE speed IS NOT NULL))[1] AS speed_last
