@@ -39,8 +39,10 @@ WITH RECURSIVE read (name, id) AS (
 )
 SELECT name, relkind::text, CASE relkind WHEN 'v' THEN pg_get_viewdef(id) END FROM read JOIN pg_class c ON c.oid = id
 """
+# To pg_typeof, a row of a slice is a `record`.
 _VOLATILE = """
-SELECT 1 FROM pg_proc WHERE proname = ANY ($1::name[]) AND (provolatile = 'v' OR proname = 'statement_timestamp')
+SELECT 1 FROM pg_proc
+WHERE proname = ANY ($1::name[]) AND (provolatile = 'v' OR proname IN ('statement_timestamp', 'pg_typeof'))
 """
 
 
@@ -69,7 +71,7 @@ def first_rows(
         searching, cut = min(((_cost(session, cut.bound(None, first)), cut) for cut in found), key=lambda pair: pair[0])
     except (Unreadable, Rejected):
         return None
-    if searching > plain * MOST_SHARE:
+    if 2 * searching > plain * MOST_SHARE:  # a slice reads at least what the search for its end does
         return None
     with session.one_snapshot(tables) as taken:
         return _Widening(session, cut, limit).rows(first, plain) if taken else None

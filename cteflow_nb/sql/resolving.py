@@ -93,7 +93,7 @@ class Resolver(ABC):
 
     def _output(self, node: exp.Expr, scope: Scope, outputs: Sequence[Slot]) -> bool:
         """Read an entry of ORDER BY, GROUP BY or DISTINCT ON that names a column of the select list."""
-        clause = _clause(node)
+        clause = clause_of(node)
         if clause and isinstance(node, exp.Literal) and node.is_int:
             self.form.append(("output", int(node.name)))
             return True
@@ -157,7 +157,7 @@ def _names_a_value(call: exp.Expr | None) -> bool:
     return named or isinstance(call, exp.Struct)
 
 
-def _clause(node: exp.Expr) -> Literal["order", "group"] | None:
+def clause_of(node: exp.Expr) -> Literal["order", "group"] | None:
     """The clause of a query of which this is a whole entry. DISTINCT ON goes by the rules of ORDER BY."""
     parent = node.parent
     while isinstance(parent, exp.Paren | exp.Tuple | exp.Ordered | exp.Rollup | exp.Cube | exp.GroupingSets):

@@ -25,6 +25,8 @@ APART = {
     "SELECT a.k, sum(a.x * b.lag) FROM t a JOIN t b ON a.k = b.k GROUP BY a.k",
     "a union": "SELECT k, max(x) FROM (SELECT k, x FROM one UNION ALL SELECT k, x FROM two) u GROUP BY k",
     "a lookup": "SELECT k, count(*) FROM one WHERE EXISTS (SELECT 1 FROM two WHERE two.x = one.x) GROUP BY k",
+    "the last hours": "SELECT k, count(*) FROM one WHERE device_time > (SELECT max(device_time) FROM one) - "
+    "interval '9 hours' GROUP BY k",
     "whole hours": "SELECT date_trunc('hour', device_time), count(*) FROM one GROUP BY 1",
     "hours of minutes": "SELECT date_trunc('hour', t), max(n) FROM (SELECT date_bin('25 min', device_time, "
     "'2000-01-01') t, count(*) n FROM one GROUP BY 1) m GROUP BY 1",
@@ -34,6 +36,7 @@ TOGETHER = {
     "a grand total": "SELECT k, sum(x) / (SELECT sum(x) FROM one) FROM one GROUP BY k",
     "a total that sqlglot does not know": "SELECT bit_or(k), json_agg(k ORDER BY k)::text FROM (SELECT k FROM one "
     "GROUP BY k) s",
+    "the greatest of the groups": "SELECT max(n) FROM (SELECT k, count(*) n FROM one GROUP BY k) s",
     "a window over all": "SELECT k, sum(sum(x)) OVER () FROM one GROUP BY k",
     "windows by two keys": "SELECT id, count(*) OVER (PARTITION BY k), count(*) OVER (PARTITION BY x) FROM one",
     "a rollup": "SELECT k, count(*) FROM one GROUP BY ROLLUP (k)",
@@ -48,6 +51,19 @@ TOGETHER = {
     "a key that is changed": "SELECT n, count(*) FROM (SELECT k % 3 AS n FROM one) s GROUP BY n",
     "texts that sort two ways": "SELECT a.name, count(*) FROM one a JOIN two b ON a.name = b.name GROUP BY a.name",
     "a recursive query": "WITH RECURSIVE r AS (SELECT k FROM one UNION SELECT k + 1 FROM r WHERE k < 20) TABLE r",
+    "a full join's match with a default": "SELECT coalesce(k, 0), count(*) FROM one FULL JOIN two USING (k) GROUP BY 1",
+    "a total written as a column": "SELECT a.count FROM one a JOIN two b USING (k)",
+    "a total written as a field": "SELECT (a.x).sum FROM one a JOIN two b USING (k)",
+    "a keyword that is a column's name too": 'SELECT count(*) FROM one AS o (id, "user") GROUP BY user',
+    "an order by a name that a cast gives": "SELECT (-id)::text FROM one AS o (id, text) ORDER BY text",
+    "a natural join by such a name": "SELECT * FROM (SELECT (-id)::int4 FROM two) a NATURAL JOIN "
+    "(SELECT -id - 100 AS int4, k, x FROM one) b ORDER BY 3",
+    "a match that is rounded": "WITH a AS (SELECT 1::real AS k) SELECT count(*) FROM one LEFT JOIN a USING (k) GROUP BY k",
+    "window names in two cases": "SELECT id, count(*) OVER Ä FROM one WINDOW Ä AS (), ä AS (PARTITION BY k)",
+    "a window after brackets": "(SELECT k, x FROM one) ORDER BY k, sum(x) OVER (PARTITION BY name), x",
+    "an alias like a kind of join": "SELECT * FROM (TABLE one) anti JOIN (SELECT k, x z FROM two) b USING (k) ORDER BY 7",
+    "more columns than aliases": "SELECT * FROM unnest('a b'::tsvector) r (a), one ORDER BY 4",
+    "the type of a row": "SELECT pg_typeof(a)::text FROM one a ORDER BY k",
     "a name that a slice would hide": "SELECT public.one.k, count(*) FROM public.one GROUP BY 1",
 }
 
@@ -85,6 +101,12 @@ def test_what_a_view_hides_counts(own, eager, definition, is_sliced):
     execute(url, "CREATE FUNCTION f(int) RETURNS int LANGUAGE sql VOLATILE AS 'SELECT $1'")
     execute(url, f"CREATE VIEW under AS {definition}; CREATE VIEW v AS SELECT * FROM under")
     assert bool(check(flow.table("v").aggregate("k", x="sum"), url, 20, ["k"])) == is_sliced
+
+
+def test_a_total_of_a_name_that_sqlglot_takes_for_syntax_is_a_total(own, eager):
+    url, flow = own
+    execute(url, "CREATE AGGREGATE nvl(int) (sfunc = int4pl, stype = int)")
+    assert previewed(flow.custom("SELECT nvl(a.x) FROM t a JOIN t b USING (k)"), 9) == ([(500,)], [])
 
 
 def test_odd_keys_stay_values(own, eager):

@@ -69,7 +69,8 @@ class Push:
             if isinstance(query.parent, exp.CTE) and (demands := self._waiting.get(id(query.parent))):
                 self._cte(query, demands)
         # What is not sliced runs again for each slice, so it must be cheap, and give the same rows each time.
-        if not all(id(query) in self._passed or selects.is_row_wise(query) for query in self._reading.queries):
+        whole = (query for query in self._reading.queries if id(query) not in self._passed)
+        if not all(selects.is_row_wise(query) or selects.is_an_extreme(query) for query in whole):
             raise Blocked
 
     def _take(self, moves: _Moves, above: Demand | None) -> None:

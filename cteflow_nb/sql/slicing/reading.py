@@ -9,16 +9,18 @@ from sqlglot import exp
 
 from cteflow_nb.sql.binding import Binding
 from cteflow_nb.sql.dialects import POSTGRES
-from cteflow_nb.sql.names import quote
-from cteflow_nb.sql.parsing import Unreadable
+from cteflow_nb.sql.names import RESERVED, quote
+from cteflow_nb.sql.parsing import Unreadable, span
+from cteflow_nb.sql.resolving import clause_of
 from cteflow_nb.sql.slicing.reach import EXACT, Reach, bucketed
-from cteflow_nb.sql.slots import Find, FromItem, Match, Scope, Slot
+from cteflow_nb.sql.slots import Find, FromItem, Match, Reference, Scope, Slot
 from cteflow_nb.sql.spans import Span
 
 INSTANT = "timestamp with time zone"
 MOMENTS = (INSTANT, "timestamp without time zone", "date")
 _ALIKE = {"smallint": "bigint", "integer": "bigint", "character varying": "text"}
 _KEYS = ("bigint", "numeric", "text", "uuid", *MOMENTS)
+_UNSURE = "?column?"
 
 
 def family(type_: str | None) -> str | None:
@@ -64,6 +66,7 @@ class Reading(Binding):
         self._slots: dict[int, list[Slot]] = {}
         self._outputs: dict[int, list[Slot]] = {}
         self._positions: dict[int, int] = {}
+        self._contested: set[int] = set()
         self._using: dict[int, list[Match]] = {}
         self._ctes: dict[Slot, exp.CTE] = {}
         super().__init__(sql, find, POSTGRES)
@@ -79,6 +82,15 @@ class Reading(Binding):
 
     def using(self, join: exp.Join) -> list[Match]:
         return self._using.get(id(join), [])
+
+    def spelling(self, name: exp.Expr) -> str:
+        return self._name(name)
+
+    def may_call(self, node: exp.Expr) -> bool:
+        """`t.count` and `(x).sum` are calls, where there is no such column."""
+        if isinstance(node, exp.Column):
+            return bool(node.table) and not node.is_star and id(node) not in self._slots
+        return isinstance(node, exp.Dot)
 
     def position(self, entry: exp.Expr) -> int | None:
         """The column of the select list that an entry of ORDER BY, GROUP BY or DISTINCT ON names, if it names one."""
@@ -98,13 +110,16 @@ class Reading(Binding):
     def term(self, select: exp.Select, value: exp.Expr) -> Term | None:
         if (at := self.position(value)) is not None:
             return self.output_term(select, at)
+        if id(value) in self._contested:
+            return None
         if isinstance(value, exp.Paren):
             return self.term(select, value.this)
         if isinstance(value, exp.Column):
             return Term(_sides(slots[0])) if (slots := self._slots.get(id(value))) else None
         if isinstance(value, exp.Coalesce):
             parts = [self.term(select, part) for part in value.iter_expressions()]
-            slots = [slot for part in parts if part and not part.bucket for slot in part.slots]
+            columns = [part.slots for part in parts if part and not part.bucket and len(part.slots) == 1]
+            slots = [slot for column in columns for slot in column]
             return Term(frozenset(slots)) if len(parts) == len({*slots}) == len(slots) == 2 else None
         return self._bucket(value, None)
 
@@ -164,20 +179,63 @@ class Reading(Binding):
         return next((item for around in scope.outwards() for item in around.items if item.name == name), None)
 
     def _merged(self, join: exp.Join, left: list[Slot], right: list[Slot]) -> list[Slot]:
+        if join.method and any(slot.name == _UNSURE for slot in (*left, *right)):
+            raise Unreadable("the columns of a NATURAL join are not known")
         slots = super()._merged(join, left, right)
         self._using[id(join)] = self.joins[-1]
+        for slot, match in zip(slots, self.joins[-1], strict=False):
+            if slot.number[0] == "merged" and not _merges_alike(match, join):
+                slot.number = ("converted", *slot.number[1:])
         return slots
+
+    def _joined(self, slots: list[Slot], holder: exp.Expr, scope: Scope) -> list[Slot]:
+        for join in holder.args.get("joins") or ():
+            if join.kind not in ("", "INNER", "OUTER", "CROSS") or join.method not in ("", "NATURAL"):
+                raise Unreadable("sqlglot has taken an alias for a kind of join")
+        return super()._joined(slots, holder, scope)
+
+    def _function(self, item: exp.Expr, call: exp.Expr, scope: Scope) -> tuple[str, list[Slot]]:
+        """An array of rows gives more columns than its aliases name."""
+        name, slots = super()._function(item, call, scope)
+        return name, [*slots, self._slot(None)] if name == "unnest" else slots
+
+    def _default_name(self, slot: Slot, value: exp.Expr, references: Sequence[Reference]) -> None:
+        """Only a column's or a plain call's is sure. Else PostgreSQL may take a type's, as for `(t + i)::date`."""
+        super()._default_name(slot, value, references)
+        while isinstance(value, exp.Paren | exp.Cast | exp.Window | exp.Filter):
+            value = value.this
+        is_call = isinstance(value, exp.Func) and span(value) and not isinstance(value, exp.Trim)
+        if slot.name is not None and not (isinstance(value, exp.Column) or (is_call and slot.name.isidentifier())):
+            slot.name = _UNSURE
 
     def _column(self, column: exp.Column, scope: Scope) -> list[Slot]:
         slots = super()._column(column, scope)
-        if len(slots) == 1 and not column.is_star and slots[0].name == self._name(column):
+        is_known = len(slots) == 1 and slots[0].number[0] != "unknown" and not self._is_keyword(column)
+        if is_known and not column.is_star and slots[0].name == self._name(column):
             self._slots[id(column)] = slots
         return slots
 
     def _output(self, node: exp.Expr, scope: Scope, outputs: Sequence[Slot]) -> bool:
-        if found := super()._output(node, scope, outputs):
+        if found := not self._is_keyword(node) and super()._output(node, scope, outputs):
             self._positions[id(node)] = self.form[-1][1] - 1
+        is_name = isinstance(node, exp.Column) and not node.table
+        if is_name and not found and clause_of(node) == "order" and any(slot.name == _UNSURE for slot in outputs):
+            self._contested.add(id(node))  # in an order, a column of the select list goes before the input's
         return found
+
+    def _is_keyword(self, node: exp.Expr) -> bool:
+        """sqlglot takes `user` and `current_role` for columns."""
+        is_bare = isinstance(node, exp.Column) and not node.table and not node.this.args.get("quoted")
+        return is_bare and self._name(node) in RESERVED
+
+
+def _merges_alike(match: Match, join: exp.Join) -> bool:
+    """Whether the column that USING makes has its side's values and order.
+
+    As a `real`, two integers may be one value; and of two types of text, an inner join may take either's collation.
+    """
+    kind = family(match.left.type)
+    return kind is not None and kind == family(match.right.type) and (kind != "text" or bool(join.side))
 
 
 def _sides(slot: Slot) -> frozenset[Slot]:

@@ -11,7 +11,7 @@ from cteflow_nb.sql.slots import Slot
 
 _ROW_WISE = frozenset({"with_", "expressions", "from_", "joins", "where", "this", "expression", "alias"})
 _FOLLOWED = _ROW_WISE | {"group", "having", "windows", "distinct", "order"}
-_NO_AGGREGATES = (exp.Cast, exp.Case, exp.If, exp.Coalesce, exp.Connector, exp.Exists)
+_NO_AGGREGATES = (exp.Cast, exp.Case, exp.And, exp.Or, exp.Exists)
 
 
 def clauses(query: exp.Expr) -> set[str]:
@@ -19,7 +19,11 @@ def clauses(query: exp.Expr) -> set[str]:
 
 
 def is_followed(query: exp.Expr) -> bool:
-    """Not, above all, with a LIMIT."""
+    """Not, above all, with a LIMIT. An order after brackets belongs to the SELECT in them, and may hold a window."""
+    if isinstance(query, exp.Subquery) and (order := query.args.get("order")):
+        entries = [entry.this for entry in order.expressions]
+        if not all(entry.is_int or (isinstance(entry, exp.Column) and not entry.table) for entry in entries):
+            return False
     return isinstance(query, QUERIES) and clauses(query) <= _FOLLOWED
 
 
@@ -45,6 +49,15 @@ class Selects:
         if not clauses(query) <= _ROW_WISE or isinstance(query, exp.Except | exp.Intersect):
             return False
         return not isinstance(query, exp.Select) or not (self.of(query).windows or self.of(query).may_be_a_total)
+
+    def is_an_extreme(self, query: exp.Expr) -> bool:
+        """As `SELECT max(time) FROM points`, which has one answer, and with an index a quick one."""
+        if not isinstance(query, exp.Select) or not clauses(query) <= _ROW_WISE or self.of(query).windows:
+            return False
+        nodes = (node for item in query.expressions for node in item.walk())
+        return all(
+            isinstance(node, exp.Min | exp.Max) for node in nodes if _is_call(node) or self.reading.may_call(node)
+        )
 
 
 class Select:
@@ -76,8 +89,8 @@ class Select:
         """Any function may be an aggregate, unless a bare column is selected beside it with no GROUP BY."""
         if self.tree.args.get("group") or any(term and term.slots <= self.places.keys() for term in self.outputs):
             return False
-        calls = (call for part in self._computed() for call in part.find_all(exp.Func))
-        return bool(self.tree.args.get("having")) or any(not isinstance(call, _NO_AGGREGATES) for call in calls)
+        nodes = (node for part in self._computed() for node in part.walk())
+        return bool(self.tree.args.get("having")) or any(_is_call(n) or self._reading.may_call(n) for n in nodes)
 
     @cached_property
     def preserved(self) -> list[int]:
@@ -162,9 +175,10 @@ class Select:
         return all(has_key(self._partition(window)) for window in self.windows)
 
     def _partition(self, window: exp.Window) -> list[exp.Expr]:
-        named = {_spelling(other.this): other for other in self.tree.args.get("windows") or ()}
-        while (base := window.args.get("alias")) and _spelling(base) in named:
-            window = named.pop(_spelling(base))
+        spelling = self._reading.spelling
+        named = {spelling(other.this): other for other in self.tree.args.get("windows") or ()}
+        while (base := window.args.get("alias")) and spelling(base) in named:
+            window = named.pop(spelling(base))
         return window.args.get("partition_by") or []
 
 
@@ -173,5 +187,10 @@ def _is_simple(group: exp.Group) -> bool:
     return clauses(group) == {"expressions"} and not group.find(exp.Rollup, exp.Cube, exp.GroupingSets)
 
 
-def _spelling(name: exp.Expr) -> str:
-    return name.name if name.args.get("quoted") else name.name.lower()
+def _is_call(node: exp.Expr) -> bool:
+    """sqlglot reads `nvl(…)` and `if(…)` as syntax, but to PostgreSQL they are a user's functions."""
+    if isinstance(node, exp.Coalesce):
+        return bool(node.args.get("is_nvl")) or not node.expressions
+    if isinstance(node, exp.If):
+        return not isinstance(node.parent, exp.Case)
+    return isinstance(node, exp.Func) and not isinstance(node, _NO_AGGREGATES)
