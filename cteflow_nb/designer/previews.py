@@ -44,6 +44,8 @@ class Preview:
     seconds: float
     at: float
     """When its query began. A monotonic clock would leave out the time that a laptop slept."""
+    compiled: str | None = None
+    """The plain query, if `sql` is slices of it."""
 
     @property
     def age(self) -> float:
@@ -51,7 +53,7 @@ class Preview:
 
     def shown(self) -> Json:
         table = {"columns": cards.columns(self.rows.columns), "rows": cards.cells(self.rows.cells())}
-        facts = {"sql": self.sql, "seconds": self.seconds, "at": self.at, "age": self.age}
+        facts = {"sql": self.sql, "compiled": self.compiled, "seconds": self.seconds, "at": self.at, "age": self.age}
         return {**table, **facts, "limited": self.rows.count == PREVIEW_ROWS}
 
     def doubt(self, state: State, *, recalled: bool) -> str | None:
@@ -77,5 +79,5 @@ class Previews:
         return found
 
     def keep(self, preview: Preview) -> None:
-        size = len(preview.sql) + sum(texts.nbytes for texts in preview.rows.texts)
+        size = len(preview.sql) + len(preview.compiled or "") + sum(texts.nbytes for texts in preview.rows.texts)
         self._store.put(preview.question, preview, max(_ENTRY, size))

@@ -73,7 +73,7 @@ class Queries(Commands):
         shown = execution.failing(document, node) if failing else document
         outcome = execution.run(shown, db, job, node, Rows.joined, PREVIEW_ROWS)
         rows = outcome.value
-        preview = Preview(question, rows, outcome.sql, outcome.seconds, at)
+        preview = Preview(question, rows, outcome.sql, outcome.seconds, at, outcome.compiled)
         with self._lock:
             job.check()
             mirror.previews.keep(preview)

@@ -36,6 +36,8 @@ class Outcome(Generic[T]):
     """What ran: the node's query, or the slices of it that gave the first rows."""
     warnings: list[Problem]
     seconds: float
+    compiled: str | None = None
+    """The node's plain query, if slices of it ran instead."""
 
 
 def required(db: Database | None) -> Database:
@@ -78,11 +80,11 @@ def run(
     started, node = time.perf_counter(), document.node(target)
     with db._session(document.timezone, job) as session:
         analysis = Analysis(document, session, [target], job.check)
-        sql = runnable(analysis, target, limit)
+        sql, compiled = runnable(analysis, target, limit), None
         session.timeout = min(filter(None, (seconds, session.timeout)), default=None)
         try:
             if limit and not about and (sliced := _sliced(analysis, target, session, limit)):
-                value, sql = consume(iter(sliced.batches)), sliced.sql
+                value, sql, compiled = consume(iter(sliced.batches)), sliced.sql, analysis.query(target)
             else:
                 asked = about(sql, analysis.nodes[target].columns or ()) if about else sql
                 with contextlib.closing(fetch(session, asked)) as batches:
@@ -96,7 +98,7 @@ def run(
                 culprit.node.id if culprit else target, field, str(error), item=item, part=part, where=where
             )
             raise FlowError(problems=[problem], sql=sql, details=error.details) from None
-    return Outcome(value, sql, analysis.problems(), time.perf_counter() - started)
+    return Outcome(value, sql, analysis.problems(), time.perf_counter() - started, compiled)
 
 
 def _sliced(analysis: Analysis, target: str, session: Session, limit: int) -> slices.Sliced | None:

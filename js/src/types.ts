@@ -256,6 +256,8 @@ export interface Preview {
   columns: Column[];
   rows: (string | null)[][];
   sql: string;
+  /** The plain query, if `sql` is slices of it. */
+  compiled: string | null;
   seconds: number;
   /** When the query began, by the kernel's clock, and how many seconds ago that was. */
   at: number;

@@ -84,3 +84,18 @@ def test_with_no_connection_there_is_sql_and_the_demo_is_a_click_away(notebook, 
     d.button("Connection").click()
     d.button("Use the demo").click()
     expect(d.results.get_by_role("status")).to_contain_text("8 rows · 5 columns")
+
+
+def test_the_sql_tab_tells_the_slices_that_ran_from_the_compiled_query(notebook, designer):
+    d = designer(
+        "from cteflow_nb.engines import slices",
+        "slices.LEAST_COST, slices.FIRST_ROWS, slices.MOST_SHARE = 0, 2, float('inf')",
+        "flow.telematics('tracking_data_core').aggregate('device_id', speed='max', id='fastest')",
+    )
+    d.select("fastest")
+    d.button("Preview").click()
+    d.tab("SQL")
+    compiled, ran = (d.results.locator("details", has_text=title) for title in ("The compiled query", "The slices"))
+    expect(ran.locator("pre")).to_contain_text("-- Slice 2, ")
+    compiled.locator("summary").click()
+    assert compiled.locator("pre").inner_text() == notebook.python("flow.compile('fastest').sql")

@@ -40,11 +40,12 @@ export class Previews {
     return this.isOf(card, this.running?.node === card.id ? this.running : this.of(card));
   }
 
-  /** The query that ran, or else the one that would. */
-  sqlOf(card: Card): { sql?: string | null; failure?: Failure } {
+  /** The query that ran, or else the one that would; and the plain query, if slices of it ran. */
+  sqlOf(card: Card): { sql?: string | null; plain?: string | null; failure?: Failure } {
     const [ran, compiled] = [this.ran(card), this.compiled?.node === card.id ? this.compiled : undefined];
     const failure = (ran ?? compiled)?.failure;
-    return { sql: ran ? ran.value?.sql : compiled?.value, failure: failure && { ...failure, details: null } };
+    const sql = ran ? ran.value?.sql : compiled?.value;
+    return { sql, plain: ran?.value?.compiled, failure: failure && { ...failure, details: null } };
   }
 
   /** Fetch the rows that the kernel has kept of the step as it is now. Returns whether that has been tried. */

@@ -13,6 +13,17 @@ import { failed, problemList } from "./problems";
 import { ChartTab, ProfileTab } from "./summary";
 import { Tabs } from "./tabs";
 
+function slices(ran: string, plain: string): HTMLElement {
+  const folded = (title: string, sql: string, open: boolean) =>
+    h("details", { open }, h("summary", {}, title), sqlBlock(sql));
+  return h(
+    "div",
+    { class: "cf-slices" },
+    folded("The compiled query, which gives all the rows", plain, false),
+    folded("The slices of it that ran for this preview", ran, true),
+  );
+}
+
 /** The rows of the selected step or of the flow's result, their profile and chart, the SQL, and the problems. */
 export class Results {
   readonly dock: Dock;
@@ -203,8 +214,9 @@ export class Results {
     else if (!card) empty("The rows and the SQL of the selected step appear here.");
     else if (own?.idle) empty(`No rows, since ${store.describe(`n:${own.idle}`).name} is disabled.`);
     else if (tab === "SQL") {
-      const { sql, failure } = previews.sqlOf(card);
-      if (sql || failure)
+      const { sql, plain, failure } = previews.sqlOf(card);
+      if (sql && plain) redraw(body, [sql, plain], () => [slices(sql, plain)]);
+      else if (sql || failure)
         redraw(body, [sql, failure], () => (failure ? failed(failure, canvas) : [sqlBlock(sql ?? "")]));
       else empty("Compiling…");
     } else if (!connected) empty("Connect to a database to see rows. The SQL needs no connection.");
