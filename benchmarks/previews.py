@@ -80,6 +80,7 @@ def rows(urls: Mapping[str, str], tracks: Path | None = None) -> Iterator[tuple[
         ("a 5 min resample by device", "1M", resample, "5 times faster"),
         ("the same", "10M", resample, "30 times faster"),
         ("a resample filtered to no rows", "1M", nothing, ""),
+        ("a maximum for each device", "1M", made(lambda points: points.aggregate("device_id", speed="max")), ""),
         ("a diamond, beside its stored CTE", "1M", diamond, ""),
     ):
         ours, plain = compared(urls[size], text, stored=text is diamond)

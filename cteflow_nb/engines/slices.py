@@ -23,6 +23,9 @@ FIRST_ROWS = 1_000
 """The source rows in the first slice, at least."""
 MOST_SHARE = 0.9
 """Of the plain query's price, what the first slice may have."""
+LIGHT_COST = 1.0
+"""The price of a source row in a flow that does little with it."""
+_SLOW_SECONDS = 0.3
 _MOST_KEYS = 8
 _MOST_SENT = 1_000_000  # bytes of registered frames, which go with every statement
 
@@ -62,23 +65,24 @@ def first_rows(
         return None
     first = max(FIRST_ROWS, min(limit, 10**12) * FIRST_ROWS // 100)
     try:
-        if (plain := _cost(session, f"{sql}\nLIMIT {limit}")) < LEAST_COST:
+        if (plain := _estimate(session, f"{sql}\nLIMIT {limit}").cost) < LEAST_COST:
             return None
         reading = _read(session, sql, zone, resamples)
         found = [cut for cut in islice(cuts(reading), _MOST_KEYS) if _sorts_alike(session, cut)]
         if not found or (tables := _lockable(session, reading)) is None:
             return None
-        searching, cut = min(((_cost(session, cut.bound(None, first)), cut) for cut in found), key=lambda pair: pair[0])
+        searches = {cut: _estimate(session, cut.bound(None, first)).cost for cut in found}
     except (Unreadable, Rejected):
         return None
-    if 2 * searching > plain * MOST_SHARE:  # a slice reads at least what the search for its end does
+    cut = min(searches, key=searches.__getitem__)
+    if 2 * searches[cut] > plain * MOST_SHARE:  # a slice reads at least what the search for its end does
         return None
     with session.one_snapshot(tables) as taken:
         return _Widening(session, cut, limit).rows(first, plain) if taken else None
 
 
-def _cost(session: Session, select: str) -> float:
-    return (plans.estimate(session, select) or plans.Estimate(0, 0)).cost
+def _estimate(session: Session, select: str) -> plans.Estimate:
+    return plans.estimate(session, select) or plans.Estimate(0, 0)
 
 
 def _read(session: Session, sql: str, zone: str, resamples: Mapping[str, tuple[Span, str]]) -> Reading:
@@ -138,22 +142,25 @@ class _Widening:
             self._session.timeout = self._timeout
 
     def _rows(self, size: int, plain: float) -> Sliced | None:
-        keys, growth = Range(None, None), 0
+        keys, growth, is_last = Range(None, None), 0, False
         while self._missing and (keys.until is not None or not self._ran):
             try:
-                keys = self._after(keys.until, size)
+                keys = Range(keys.until, None) if is_last else self._after(keys.until, size)
                 growth = growth or self._growth(keys, plain)
             except Rejected:
                 return None
             if not growth:
                 return None
+            started = time.monotonic()
             try:
                 found = self._run(keys)
             except Rejected:
                 if self._cut.has_leftovers:
                     return None  # the fault may be of a row that the whole query never makes
                 raise
-            most = size * max(growth, min(len(self._ran), 8))
+            is_slow = growth == 2 and time.monotonic() - started > _SLOW_SECONDS
+            is_last = not is_slow and self._needs_much_more(keys, found, plain)
+            most = size if is_slow else size * max(growth, min(len(self._ran), 8))
             wanted = size * self._missing * 1.25 / found if found else most
             size = max(FIRST_ROWS // 4, 1, min(most, round(wanted)))
         return Sliced(self._batches, ";\n\n".join(self._ran))
@@ -169,9 +176,16 @@ class _Widening:
         Small steps guard against flows whose time grows faster than their rows. But with no index for the key, each
         slice reads all of a table, so there should be few.
         """
-        if keys.until is None or (cost := _cost(self._session, self._query(keys))) > plain * MOST_SHARE:
+        if keys.until is None or (cost := _estimate(self._session, self._query(keys)).cost) > plain * MOST_SHARE:
             return 0
         return 2 if cost < plain / 20 else 32
+
+    def _needs_much_more(self, keys: Range, found: int, plain: float) -> bool:
+        """Whether a light flow will read so much of its source that one scan of the rest is quicker than the index."""
+        if not found or not self._missing or keys.until is None:
+            return False
+        held, every = (_estimate(self._session, self._cut.source(part)).rows for part in (keys, None))
+        return plain < every * LIGHT_COST and held * self._missing / found > every / 3
 
     def _query(self, keys: Range) -> str:
         return f"{self._cut.sliced(keys)}\nLIMIT {self._missing}"

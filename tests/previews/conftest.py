@@ -44,6 +44,7 @@ def eager(monkeypatch):
     """Slice whatever may be sliced, a few rows at a time, though it cannot pay on tables this small."""
     monkeypatch.setattr(slices, "LEAST_COST", 0)
     monkeypatch.setattr(slices, "FIRST_ROWS", 2)
+    monkeypatch.setattr(slices, "LIGHT_COST", 0)
     monkeypatch.setattr(slices, "MOST_SHARE", math.inf)
     growth = slices._Widening._growth
     monkeypatch.setattr(slices._Widening, "_growth", lambda *arguments: min(2, growth(*arguments)))

@@ -197,6 +197,8 @@ def test_slices_are_taken_where_they_pay_and_the_compiled_query_stays_plain(serv
         points = flow.telematics("tracking_data_core")
         buckets = points.resample("5min", group_by=["device_id"], speed="avg")
         assert len(check(buckets, url, 100, ["device_time", "device_id"])) == 1
+        hourly = check(points.resample("30min", speed="avg"), url, 100, ["device_time"])
+        assert [" IS NULL" in keys for keys in hourly] == [False, True]  # it needs them all, so the second is the rest
         assert "<=" not in buckets.sql + flow.to_yaml()
         assert previewed(points.filter("speed > 0"), 100)[1] == []
         assert previewed(flow.business("objects").aggregate("group_id", object_id="max"), 100)[1] == []

@@ -77,6 +77,12 @@ class Cut:
         has_nulls = (keys.after if self._order.nulls_first else keys.until) is None
         return " AND ".join(bounds) + (f" OR {quote(name)} IS NULL" if has_nulls else "")
 
+    def source(self, keys: Range | None) -> str:
+        """The query for the source's rows in a range, or for them all."""
+        prefix, source, name = self._source
+        where = f" WHERE {self.condition(keys, name, self._driver.reach)}" if keys else ""
+        return f"{prefix}SELECT 1 FROM (\nSELECT * FROM {source}\n) AS source{where}"
+
     def bound(self, after: str | None, rows: int) -> str:
         """The query for the end of a range that holds about that many rows of the source, if more are left."""
         prefix, source, name = self._source
