@@ -3,6 +3,7 @@
 import compileall
 import gc
 import multiprocessing
+import statistics
 import subprocess
 import sys
 import time
@@ -65,6 +66,11 @@ def cold(length: int, db: cf.Database) -> float:
     return timed(work)
 
 
+def mean_cold(length: int, db: cf.Database) -> float:
+    """As many nodes in all as the long chain has: the best of short turns would be luckier than that of long ones."""
+    return statistics.mean(cold(length, db) for _ in range(LONG // length))
+
+
 def cold_check(flow: cf.Flow) -> float:
     forget()
     return timed(flow.validate)
@@ -117,7 +123,7 @@ def shown(seconds: float | str) -> str:
 def rows(urls: Mapping[str, str]) -> Iterator[Row]:
     url = urls["1M"]
     with cf.connect(url) as db:
-        long, short = best(partial(cold, LONG, db), partial(cold, SHORT, db))
+        long, short = best(partial(mean_cold, LONG, db), partial(mean_cold, SHORT, db))
         work = f"Load, validate and compile {LONG:,} nodes"
         yield work, shown(long), f"{SHORT} nodes: {shown(short)}", f"{long / short:.1f} times", "at most 12 times"
         for length, ours in ((SHORT, short), (LONG, long)):
