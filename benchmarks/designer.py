@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.designer import DesignerPage, eventually
 from tests.support.lab import Lab, Notebook, launch_chromium
 
-SIZES, RUNS, CHAIN = (50, 200, 1000), 3, 20
+SIZES, RUNS, CHAIN = (50, 200, 1000), 7, 20
 MAKERS = ("theirs", "ours")
 
 SETUP = """
@@ -114,7 +114,8 @@ def edit(designer: DesignerPage) -> float:
 
 
 def measure(notebook: Notebook, size: int) -> str:
-    theirs, ours = (statistics.median(first_paint(notebook, maker, size) for _ in range(RUNS)) for maker in MAKERS)
+    turns = [[first_paint(notebook, maker, size) for maker in MAKERS] for _ in range(RUNS)]
+    theirs, ours = map(statistics.median, zip(*turns, strict=True))
     designer = notebook.designer()
     eventually(lambda: "100 of" in designer.results.get_by_role("status").inner_text(), seconds=60)
     designer.button("Fit").click()
@@ -122,7 +123,7 @@ def measure(notebook: Notebook, size: int) -> str:
     designer.keys.press("/")
     designer.answer("Find", "n10\n")
     designer.keys.press("0")
-    close, shown = pan_frame(designer), statistics.median(edit(designer) for _ in range(5))
+    close, shown = pan_frame(designer), statistics.median(edit(designer) for _ in range(RUNS))
     cells = f"{ours:.0f} ms", f"{theirs:.0f} ms", f"{theirs / ours:.1f}", f"{fitted:.0f} ms", f"{close:.0f} ms"
     return f"| {size:,} | {' | '.join(cells)} | {shown:.0f} ms |"
 

@@ -8,7 +8,7 @@ from cteflow_nb.engines import jobs
 from cteflow_nb.flow import execution
 from cteflow_nb.flow.state import State
 
-_HEAD_START = 0.05  # for the edit's own answer, with which a check would compete for the interpreter
+_HEAD_START = 0.15  # for the edit's own answer and its painting, with which a check would compete
 
 
 class Checking:
