@@ -1,3 +1,4 @@
+import signal
 from types import SimpleNamespace
 
 import duckdb
@@ -8,12 +9,17 @@ import cteflow_nb as cf
 from tests.support.postgres import Server, execute, load_fleet
 from tests.support.rows import DATA
 
+pytest.register_assert_rewrite("tests.steps.frames")
+
 TABLES = (DATA / "tables.sql").read_text(encoding="utf-8")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A shell starts a background job with SIGINT ignored, and the tests of cancelling would wait for their timeouts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

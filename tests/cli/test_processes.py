@@ -21,8 +21,7 @@ PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 def test_a_signal_cancels_the_query_on_the_server(cteflow, url, command, stop, code):
     cteflow("run", saved(), "--db", url)
     words = [*COMMAND, command, saved("SELECT 9 AS n FROM pg_sleep(200)"), "--db", url]
-    # A suite that runs in the background would hand down an ignored SIGINT.
-    with subprocess.Popen(words, **PIPES, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with subprocess.Popen(words, **PIPES) as process:
         eventually(lambda: execute(url, SLEEPERS), [(1,)], seconds=60)
         process.send_signal(stop)
         out, err = process.communicate(timeout=60)

@@ -2,8 +2,6 @@ import pytest
 
 import cteflow_nb as cf
 
-pytest.register_assert_rewrite("tests.steps.frames")
-
 
 @pytest.fixture(params=[("postgres", "postgres"), ("duck", "postgres"), ("duck", "duckdb")], ids="-".join)
 def flow(request):
