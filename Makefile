@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/.lab ## Open JupyterLab on the first notebook
 	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_FLAGS) notebooks/first_flow.ipynb
 
-test: lint .venv/dbt/.installed ## Install what is missing, and run every check
+test: $(BIN)/pip ## Install what is missing, and run every check
+	$(MAKE) --jobs 3 --no-print-directory lint .venv/dbt/.installed
+	$(BIN)/python -m compileall -q cteflow_nb # once, where PYTHONDONTWRITEBYTECODE would have every kernel do it
 	$(BIN)/pytest tests --numprocesses 2 --dist loadfile
 	binder/start $(BIN)/pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
 
