@@ -9,7 +9,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from tests.support.designer import DesignerPage, eventually
-from tests.support.lab import Lab, Notebook, launch_chromium
+from tests.support.lab import Lab, Notebook, launch_chromium, open_tab
 
 SIZES, RUNS, CHAIN = (50, 200, 1000), 7, 20
 MAKERS = ("theirs", "ours")
@@ -132,7 +132,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         lab = Lab(Path(folder), "--ZMQChannelsWebsocketConnection.limit_rate=False")  # ipycytoscape passes the limit
         try:
-            notebook = Notebook(lab, launch_chromium(playwright))
+            notebook = Notebook(lab, open_tab(launch_chromium(playwright)))
             notebook.run(SETUP)
             ours, theirs = (first_paint(notebook, maker, SIZES[0]) for maker in ("ours", "theirs"))
             print("| Steps | First paint | ipycytoscape | Ratio | Pan frame, fitted | Pan frame, 100% | Edit shown |")

@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.designer import DesignerPage
-from tests.support.lab import Lab, Notebook, launch_chromium
+from tests.support.lab import Lab, Notebook, launch_chromium, open_tab
 
 ROOT = Path(__file__).parents[1]
 LONG = """
@@ -38,7 +38,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         lab = Lab(Path(folder))
         try:
-            notebook = Notebook(lab, launch_chromium(playwright), size=(1520, 1000), scale=1.5)
+            notebook = Notebook(lab, open_tab(launch_chromium(playwright), size=(1520, 1000), scale=1.5))
             shutil.copy(ROOT / "notebooks" / "speeding.yaml", notebook.folder)
             designer = notebook.open("import cteflow_nb as cf\nd = cf.Designer('speeding.yaml', cf.demo())\nd")
             for name in ("Sources", "Transform", "Outputs", "Tables"):

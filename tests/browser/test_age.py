@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.designer import eventually
 from tests.support.postgres import execute
 
 
+@pytest.mark.own_tab
 def test_kept_rows_come_back_with_their_age_and_refresh_reads_them_again(notebook, server):
     with server.database() as url:
         execute(url, "CREATE TABLE t AS SELECT 1 AS n")

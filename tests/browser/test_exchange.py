@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.flows import NUMBERS
@@ -55,8 +56,9 @@ def test_a_file_becomes_a_table_with_no_connection_made_first(notebook):
     expect(d.shelf("Your data")).to_be_visible()
 
 
+@pytest.mark.own_tab
 def test_the_flow_leaves_as_python_and_as_a_page_and_its_rows_as_parquet_and_arrow(notebook):
-    notebook.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    notebook.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     d = notebook.open(NUMBERS)
     d.button("Export").click()
     d.entry("Flow as Python…").click()
@@ -72,6 +74,7 @@ def test_the_flow_leaves_as_python_and_as_a_page_and_its_rows_as_parquet_and_arr
     assert pa.ipc.open_file(d.download("Export", "Rows as Arrow").path()).read_all().to_pydict() == {"n": [8, 9, 10]}
 
 
+@pytest.mark.own_tab
 def test_a_saved_notebook_shows_the_steps_and_rows_with_no_kernel(notebook):
     d = notebook.open(NUMBERS)
     d.select("big")

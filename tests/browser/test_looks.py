@@ -42,6 +42,7 @@ def colour(d, name):
     )
 
 
+@pytest.mark.own_tab
 @pytest.mark.parametrize("theme", ["Light", "Dark"])
 def test_both_themes_meet_wcag_aa(notebook, theme):
     d = notebook.open(IN_FILE)
@@ -78,6 +79,7 @@ def test_both_themes_meet_wcag_aa(notebook, theme):
         notebook.theme("Light")
 
 
+@pytest.mark.own_tab
 @pytest.mark.parametrize("width", [900, 1500])
 def test_no_control_is_cut_off(notebook, fleet_url, width):
     flow = cf.load(ROOT / "notebooks/speeding.yaml")
@@ -94,6 +96,7 @@ def test_no_control_is_cut_off(notebook, fleet_url, width):
         assert d.root.evaluate(CUT_OFF) == []
 
 
+@pytest.mark.own_tab
 def test_notebook_7_from_an_empty_canvas_until_the_kernel_is_gone(notebook):
     d = notebook.open("import cteflow_nb as cf\nd = cf.Designer('f.yaml', cf.demo(hours=1))\nd", app="notebook")
     expect(d.root).to_contain_text("Start with a table")
@@ -113,6 +116,7 @@ def test_notebook_7_from_an_empty_canvas_until_the_kernel_is_gone(notebook):
     expect(d.inspector.get_by_label("Label")).to_be_disabled()
 
 
+@pytest.mark.own_tab
 def test_a_kernel_that_dies_is_noticed(notebook):
     d = notebook.open(NUMBERS)
     notebook.client.execute("import os; os._exit(1)")

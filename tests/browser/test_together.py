@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.browser.flows import NUMBERS
 from tests.support.designer import DesignerPage, eventually
+from tests.support.lab import open_tab
 
 VISIT = """
 for n in range(4):
@@ -17,8 +18,7 @@ def test_browsers_stay_in_step_and_show_each_person_once(notebook, browser):
     expect(people).to_have_count(0)
     notebook.command("docmanager:save")
 
-    with browser.new_context(viewport={"width": 1280, "height": 1000}) as context:
-        page = context.new_page()
+    with open_tab(browser) as page:
         notebook.visit(page)
         theirs = DesignerPage(page, 0)
         name, initials = page.evaluate(

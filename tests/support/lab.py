@@ -24,6 +24,13 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
 
 
+def open_tab(browser, size=(1280, 1000), scale=1):
+    """A page that shares no storage with any other."""
+    page = browser.new_page(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
+    page.set_default_timeout(30_000)
+    return page
+
+
 class Lab:
     def __init__(self, folder, *flags):
         self.folder, self.port, self.token = folder, free_port(), secrets.token_hex(16)
@@ -80,16 +87,10 @@ class Lab:
 class Notebook:
     """A notebook in a folder of its own, opened with every cell run."""
 
-    def __init__(self, lab, browser, size=(1280, 1000), scale=1):
-        self.lab, self.name, self.client = lab, uuid.uuid4().hex[:8], None
+    def __init__(self, lab, page):
+        self.lab, self.page, self.name, self.client = lab, page, uuid.uuid4().hex[:8], None
         self.folder = lab.root / self.name
         self.folder.mkdir()
-        self.context = browser.new_context(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
-        self.page = self.context.new_page()
-        self.page.set_default_timeout(30_000)
-        self.requests, self.errors = [], []
-        self.page.on("request", lambda request: self.requests.append(request.url))
-        self.page.on("pageerror", lambda error: self.errors.append(error.stack or ""))
 
     def open(self, *cells, app="lab"):
         self.run(*cells, app=app)
@@ -99,7 +100,11 @@ class Notebook:
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in cells])
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(notebook, self.folder / "test.ipynb")
-        self.visit(self.page, app)
+        if app == "lab" and self.page.url.startswith(f"{self.lab.url}/lab/"):
+            self.command("docmanager:open", path=f"{self.name}/test.ipynb")
+            self._await_kernel(self.page)
+        else:
+            self.visit(self.page, app)
         self.command("notebook:run-all-cells")
         self.client = BlockingKernelClient()
         self.client.load_connection_file(
@@ -110,10 +115,13 @@ class Notebook:
     def visit(self, page, app="lab"):
         place = f"lab/workspaces/{uuid.uuid4().hex}/tree" if app == "lab" else "notebooks"
         page.goto(f"{self.lab.url}/{place}/{self.name}/test.ipynb?token={self.lab.token}")
+        self._await_kernel(page)
+        page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+
+    def _await_kernel(self, page):
         page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'", timeout=60_000
         )
-        page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
 
     def _session(self):
         return next(session for session in self.lab.api("sessions") if session["path"].startswith(self.name))
@@ -170,8 +178,15 @@ class Notebook:
     def expect(self, expression, expected):
         eventually(lambda: self.python(expression), expected)
 
+    def leave(self):
+        """Close the notebook unsaved, and forget the designer's preferences: the tab is then fit for another."""
+        assert self.page.locator(".jp-Dialog").all_inner_texts() == [], "Close the dialog, or mark the test own_tab"
+        self.page.mouse.move(0, 0)
+        self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach(widget => widget.dispose())")
+        self.page.wait_for_selector(".cf-designer", state="detached")
+        self.page.evaluate("localStorage.clear()")
+
     def close(self):
-        self.context.close()
         if self.client:
             self.client.stop_channels()
             self.lab.api(f"sessions/{self._session()['id']}", "DELETE")
