@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Modules are compiled once, on first use: compiling all that pip installs takes a minute.
+INSTALL := install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bundle format bench screenshot system
 
 demo: .venv/.lab ## Open JupyterLab on the first notebook
@@ -8,8 +12,7 @@ demo: .venv/.lab ## Open JupyterLab on the first notebook
 
 test: $(BIN)/pip ## Install what is missing, and run every check
 	$(MAKE) --jobs 3 --no-print-directory lint .venv/dbt/.installed
-	$(BIN)/python -m compileall -q cteflow_nb # once, where PYTHONDONTWRITEBYTECODE would have every kernel do it
-	$(BIN)/pytest tests --numprocesses 2 --dist loadfile
+	$(BIN)/pytest tests --numprocesses 2 --dist loadfile --no-loadscope-reorder
 	binder/start $(BIN)/pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
 
 lint: system .venv/.dev js/node_modules/.installed
@@ -42,13 +45,13 @@ $(BIN)/pip:
 	scripts/make-venv.sh $(PYTHON)
 
 .venv/.lab .venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(BIN)/pip $(INSTALL) --editable ".[$*]"
 	touch $@
 
 # dbt's pins are kept apart from ours.
 .venv/dbt/.installed: tests/exports/requirements.txt | $(BIN)/pip
 	$(BIN)/python -m venv .venv/dbt
-	.venv/dbt/bin/pip install --quiet --requirement $<
+	.venv/dbt/bin/pip $(INSTALL) --requirement $<
 	touch $@
 
 js/node_modules/.installed: js/package-lock.json | system

@@ -38,7 +38,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         lab = Lab(Path(folder))
         try:
-            notebook = Notebook(lab, open_tab(launch_chromium(playwright), size=(1520, 1000), scale=1.5))
+            tab = open_tab(launch_chromium(playwright), {"width": 1520, "height": 1000}, scale=1.5)
+            notebook = Notebook(lab, tab)
             shutil.copy(ROOT / "notebooks" / "speeding.yaml", notebook.folder)
             designer = notebook.open("import cteflow_nb as cf\nd = cf.Designer('speeding.yaml', cf.demo())\nd")
             for name in ("Sources", "Transform", "Outputs", "Tables"):

@@ -56,7 +56,6 @@ def test_a_file_becomes_a_table_with_no_connection_made_first(notebook):
     expect(d.shelf("Your data")).to_be_visible()
 
 
-@pytest.mark.own_tab
 def test_the_flow_leaves_as_python_and_as_a_page_and_its_rows_as_parquet_and_arrow(notebook):
     notebook.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     d = notebook.open(NUMBERS)

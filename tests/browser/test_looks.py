@@ -42,7 +42,6 @@ def colour(d, name):
     )
 
 
-@pytest.mark.own_tab
 @pytest.mark.parametrize("theme", ["Light", "Dark"])
 def test_both_themes_meet_wcag_aa(notebook, theme):
     d = notebook.open(IN_FILE)
@@ -79,7 +78,6 @@ def test_both_themes_meet_wcag_aa(notebook, theme):
         notebook.theme("Light")
 
 
-@pytest.mark.own_tab
 @pytest.mark.parametrize("width", [900, 1500])
 def test_no_control_is_cut_off(notebook, fleet_url, width):
     flow = cf.load(ROOT / "notebooks/speeding.yaml")

@@ -17,6 +17,8 @@ from jupyter_client import BlockingKernelClient
 from tests.support.designer import DesignerPage, eventually
 from tests.support.postgres import free_port
 
+WINDOW = {"width": 1280, "height": 1000}
+
 
 def launch_chromium(playwright):
     program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
@@ -24,9 +26,9 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
 
 
-def open_tab(browser, size=(1280, 1000), scale=1):
+def open_tab(browser, size=WINDOW, scale=1):
     """A page that shares no storage with any other."""
-    page = browser.new_page(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
+    page = browser.new_page(viewport=size, device_scale_factor=scale)
     page.set_default_timeout(30_000)
     return page
 
@@ -185,6 +187,8 @@ class Notebook:
         self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach(widget => widget.dispose())")
         self.page.wait_for_selector(".cf-designer", state="detached")
         self.page.evaluate("localStorage.clear()")
+        self.page.set_viewport_size(WINDOW)
+        self.page.context.clear_permissions()
 
     def close(self):
         if self.client:
