@@ -117,7 +117,7 @@ def measure(notebook: Notebook, size: int) -> str:
     turns = [[first_paint(notebook, maker, size) for maker in MAKERS] for _ in range(RUNS)]
     theirs, ours = map(statistics.median, zip(*turns, strict=True))
     designer = notebook.designer()
-    eventually(lambda: "100 of" in designer.results.get_by_role("status").inner_text(), seconds=60)
+    eventually(lambda: "100 of" in designer.results.get_by_role("status").inner_text())
     designer.button("Fit").click()
     fitted = pan_frame(designer)
     designer.keys.press("/")

@@ -3,12 +3,14 @@
 import functools
 import json
 import logging
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import pandas as pd
+import traitlets
 from IPython.display import display
 
 from cteflow_nb.designer.arranging import Arranging
@@ -47,12 +49,14 @@ class Designer(anywidget.AnyWidget):
     # Given paths, anywidget holds on to every widget for good, and so to its flow and that flow's connections.
     _esm = (_STATIC / "widget.js").read_text(encoding="utf-8")
     _css = (_STATIC / "widget.css").read_text(encoding="utf-8")
+    _line = traitlets.Unicode().tag(sync=True)  # the comm's id, by which the page knows this widget's messages
 
     def __init__(self, flow: Flow | PathLike | None = None, db: Database | None = None) -> None:
         self._flow = Flow() if flow is None else flow if isinstance(flow, Flow) else homes.open_home(flow)
         if db is not None:
             self._flow.db = db
-        super().__init__()
+        line = uuid.uuid4().hex
+        super().__init__(model_id=line, _line=line)
         self._commands = [commands(self._flow) for commands in (Edits, Arranging, Keeping)]
         self._stills = Stills(self._flow._state)
         self._queries = Queries(self._flow, self._stills)

@@ -1,5 +1,6 @@
 import type { AnyModel } from "@anywidget/types";
 import { uniqueId } from "./dom";
+import { hear } from "./host";
 import type { Failure, Update } from "./types";
 
 interface Message {
@@ -19,9 +20,10 @@ export class Kernel {
   private readonly view = uniqueId();
   private readonly waiting = new Map<string, { resolve(result: never): void; reject(error: Failure): void }>();
   private readonly downloads = new Map<string, BlobPart[]>();
+  private readonly deafen: () => void;
 
   constructor(private readonly model: AnyModel) {
-    model.on("msg:custom", this.receive);
+    this.deafen = hear(model, this.receive);
   }
 
   request<T = void>(command: string, args: object = {}, content?: ArrayBuffer): Promise<T> {
@@ -59,7 +61,7 @@ export class Kernel {
 
   close(): void {
     this.tell("leave");
-    this.model.off("msg:custom", this.receive);
+    this.deafen();
   }
 
   private readonly receive = (message: Message, buffers: DataView[]): void => {

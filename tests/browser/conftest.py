@@ -20,27 +20,33 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def spare_tabs(browser):
-    """JupyterLab takes longer to load than most tests do to run, so a test that passes hands its tab to the next."""
+def spares(browser):
+    """JupyterLab and a kernel take longer to start than most tests do to run, so a test that passes hands them on."""
     return []
 
 
 @pytest.fixture
-def notebook(request, lab, browser, spare_tabs):
+def notebook(request, lab, browser, spares):
     """Every test also holds that our script raised no error, and that the page asked no other host for anything."""
     alone, failures = request.node.get_closest_marker("own_tab"), request.session.testsfailed
-    page = spare_tabs.pop() if spare_tabs and not alone else open_tab(browser)
-    urls, errors = [], []
-    listeners = {"request": lambda sent: urls.append(sent.url), "pageerror": lambda error: errors.append(error.stack)}
+    opened = spares.pop() if spares and not alone else Notebook(lab, open_tab(browser))
+    page, urls, errors = opened.page, [], []
+    listeners = {
+        "request": lambda sent: urls.append(sent.url),
+        "pageerror": lambda error: errors.append(error.stack),
+        "console": lambda line: line.type == "error" and print("The page's console:", line.text[:300]),
+    }
     for event, listener in listeners.items():
         page.on(event, listener)
-    opened = Notebook(lab, page)
     yield opened
-    if alone or request.session.testsfailed > failures:
+    failed = request.session.testsfailed > failures
+    if failed:
+        print("The page's errors:", errors, "\nIts outputs:", page.locator(".jp-OutputArea").all_inner_texts())
+    if alone or failed:
         page.close()
     else:
         opened.leave()
-        spare_tabs.append(page)
+        spares.append(opened.follower())
     opened.close()
     for event, listener in listeners.items():
         page.remove_listener(event, listener)

@@ -19,7 +19,7 @@ def test_the_designer_opens_with_no_click_previews_and_saves(browser, tmp_path, 
     with log.open("w") as written:
         process = subprocess.Popen([*COMMAND, *words], env=environment, stderr=written)
     try:
-        eventually(lambda: "paste one of these" in log.read_text(), seconds=60)
+        eventually(lambda: "paste one of these" in log.read_text())
         address = next(word for word in log.read_text().split() if word.startswith(f"http://127.0.0.1:{port}/"))
         with browser.new_page(viewport={"width": 1280, "height": 900}) as page:
             page.set_default_timeout(60_000)

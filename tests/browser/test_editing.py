@@ -122,7 +122,7 @@ def test_python_and_two_views_stay_in_step_through_a_reload(notebook):
     assert cf.load(notebook.folder / "kept.yml")["kept"].label == "From Python"
 
     notebook.command("docmanager:save")
-    page.reload()
+    notebook.reload()
     d = notebook.designer()
     d.button("List view").click()
     expect(d.list).to_contain_text("From Python")

@@ -1,5 +1,6 @@
 """Quick hands and a slow kernel change nothing that was not meant."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.flows import NUMBERS
@@ -16,7 +17,9 @@ def test_keys_typed_while_the_kernel_is_busy_reach_what_is_being_made(notebook):
         d.keys.type(text)
 
     d.select("few")
-    while_busy("ndelete\nlater")
+    while_busy("ndelete\nlatexr")
+    for key in ("ArrowLeft", "ArrowLeft", "Delete"):
+        d.keys.press(key)
     expect(d.root.get_by_label("Text of the note")).to_have_value("delete\nlater")
     d.keys.press("Control+s")
     eventually(lambda: notebook.layout()["notes"][0]["text"], "delete\nlater")
@@ -25,6 +28,25 @@ def test_keys_typed_while_the_kernel_is_busy_reach_what_is_being_made(notebook):
     d.select("big")
     while_busy("adedup\ne")
     notebook.expect("[node.id for node in flow if node.disabled]", ["deduplicate_1"])
+
+    d.open_palette()
+    d.palette.get_by_role("searchbox").click()
+    while_busy("sort\n")
+    for key in ("Tab", "Tab"):
+        d.keys.press(key)
+    expect(d.stage).to_be_focused()
+
+
+@pytest.mark.own_tab
+def test_the_designer_opens_in_a_page_too_busy_for_anywidget(notebook):
+    notebook.page.add_init_script(
+        "AbortSignal.timeout = (real => ms => real(ms === 2000 ? 0 : ms))(AbortSignal.timeout)"
+    )
+    with notebook.page.expect_event("pageerror", lambda error: "Failed to initialize model" in error.message):
+        d = notebook.open(NUMBERS)
+    d.select("few")
+    d.keys.press("Delete")
+    eventually(d.edges, [("numbers", "big")])
 
 
 def test_a_slip_of_the_hand_cuts_no_edge_and_adds_no_step(notebook):

@@ -7,7 +7,8 @@ import time
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=20_000)
+PATIENCE = 60  # seconds; only a test that fails waits so long
+expect.set_options(timeout=PATIENCE * 1000)
 
 PAINTED = """stage => {
     const [pen, found] = [CanvasRenderingContext2D.prototype, []];
@@ -19,7 +20,7 @@ PAINTED = """stage => {
 }"""
 
 
-def eventually(probe, expected=True, seconds=20):
+def eventually(probe, expected=True, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while (found := probe()) != expected and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -14,10 +14,16 @@ import nbformat
 import yaml
 from jupyter_client import BlockingKernelClient
 
-from tests.support.designer import DesignerPage, eventually
+from tests.support.designer import PATIENCE, DesignerPage, eventually
 from tests.support.postgres import free_port
 
 WINDOW = {"width": 1280, "height": 1000}
+EMPTY = """
+import os, ipywidgets
+ipywidgets.Widget.close_all()
+os.chdir({folder!r})
+get_ipython().reset()
+"""
 
 
 def launch_chromium(playwright):
@@ -29,7 +35,7 @@ def launch_chromium(playwright):
 def open_tab(browser, size=WINDOW, scale=1):
     """A page that shares no storage with any other."""
     page = browser.new_page(viewport=size, device_scale_factor=scale)
-    page.set_default_timeout(30_000)
+    page.set_default_timeout(PATIENCE * 1000)
     return page
 
 
@@ -61,18 +67,17 @@ class Lab:
                 stdout=log,
                 stderr=log,
             )
-        eventually(self._is_up, seconds=60)
+        eventually(self._is_up)
 
     @property
     def url(self):
         return f"http://127.0.0.1:{self.port}"
 
-    def api(self, path, method="GET"):
-        headers = {"Authorization": f"token {self.token}"}
-        with urllib.request.urlopen(
-            urllib.request.Request(f"{self.url}/api/{path}", None, headers, method=method)
-        ) as r:
-            return json.loads(r.read() or "null")
+    def api(self, place, method="GET", **body):
+        headers, content = {"Authorization": f"token {self.token}"}, json.dumps(body).encode() if body else None
+        request = urllib.request.Request(f"{self.url}/api/{place}", content, headers, method=method)
+        with urllib.request.urlopen(request) as answer:
+            return json.loads(answer.read() or "null")
 
     def _is_up(self):
         assert self.process.poll() is None, (self.folder / "lab.log").read_text()
@@ -94,6 +99,15 @@ class Notebook:
         self.folder = lab.root / self.name
         self.folder.mkdir()
 
+    def follower(self):
+        """The next test's notebook, which takes over this one's tab, and its kernel, emptied."""
+        other = Notebook(self.lab, self.page)
+        if self.client:
+            self.python(run=EMPTY.format(folder=str(other.folder)))
+            self.lab.api(f"sessions/{self._session()['id']}", "PATCH", path=f"{other.name}/test.ipynb")
+            other.client, self.client = self.client, None
+        return other
+
     def open(self, *cells, app="lab"):
         self.run(*cells, app=app)
         return self.designer()
@@ -108,11 +122,10 @@ class Notebook:
         else:
             self.visit(self.page, app)
         self.command("notebook:run-all-cells")
-        self.client = BlockingKernelClient()
-        self.client.load_connection_file(
-            self.lab.folder / f"JUPYTER_RUNTIME_DIR/kernel-{self._session()['kernel']['id']}.json"
-        )
-        self.client.start_channels()
+        if not self.client:
+            self.client, kernel = BlockingKernelClient(), self._session()["kernel"]["id"]
+            self.client.load_connection_file(self.lab.folder / f"JUPYTER_RUNTIME_DIR/kernel-{kernel}.json")
+            self.client.start_channels(iopub=False)
 
     def visit(self, page, app="lab"):
         place = f"lab/workspaces/{uuid.uuid4().hex}/tree" if app == "lab" else "notebooks"
@@ -121,9 +134,8 @@ class Notebook:
         page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
 
     def _await_kernel(self, page):
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'", timeout=60_000
-        )
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        page.wait_for_function(f"{kernel}?.status === 'idle'", polling=50)
 
     def _session(self):
         return next(session for session in self.lab.api("sessions") if session["path"].startswith(self.name))
@@ -145,6 +157,10 @@ class Notebook:
         )
         self.command("notebook:run-cell")
 
+    def reload(self):
+        self.page.reload()
+        self._await_kernel(self.page)
+
     def restart(self):
         self.lab.api(f"kernels/{self._session()['kernel']['id']}/restart", "POST")
 
@@ -158,7 +174,7 @@ class Notebook:
 
     def python(self, expression="None", run=""):
         """Run code in the notebook's kernel, and return the value of an expression that is a literal."""
-        reply = self.client.execute(run, user_expressions={"value": f"repr(({expression}))"}, reply=True, timeout=60)
+        reply = self.client.execute(run, user_expressions={"value": f"repr(({expression}))"}, reply=True, timeout=PATIENCE)
         assert reply["content"]["status"] == "ok", reply["content"]
         value = reply["content"]["user_expressions"]["value"]
         assert value["status"] == "ok", value
