@@ -11,11 +11,11 @@ from playwright.sync_api import sync_playwright
 from tests.support.designer import DesignerPage, eventually
 from tests.support.lab import Lab, Notebook, launch_chromium, open_tab
 
-SIZES, RUNS, CHAIN = (50, 200, 1000), 7, 20
+SIZES, RUNS, PAGES, CHAIN = (50, 200, 1000), 7, 5, 20
 MAKERS = ("theirs", "ours")
 
 SETUP = """
-import cteflow_nb as cf, ipycytoscape, ipywidgets, json
+import cteflow_nb as cf, ipycytoscape, ipywidgets, json, pandas
 def ours(text):
     return cf.Designer(cf.Flow.from_yaml(text, db))
 def theirs(text):
@@ -29,6 +29,7 @@ def theirs(text):
     return widget
 db = cf.demo(hours=1)
 cf.Designer  # both libraries are imported before the clock starts
+display(pandas.DataFrame({"n": [1]}))  # and JupyterLab has loaded what it needs for any table or widget
 ipywidgets.IntSlider()
 """
 
@@ -44,7 +45,7 @@ FIRST_PAINT = """async ([source, elements]) => {
     jupyterapp.commands.execute("notebook:run-cell");
     const graph = () => notebook.activeCell.node.querySelector(".__________cytoscape_container")?._cyreg.cy;
     while (graph()?.elements().length !== elements) {
-        if (performance.now() - start > 40_000) throw new Error(`${source} did not draw its graph`);
+        if (performance.now() - start > 300_000) throw new Error(`${source} did not draw its graph`);
         await frame();
     }
     await frame();
@@ -86,7 +87,7 @@ def flow_text(size: int) -> str:
 
 
 def first_paint(notebook: Notebook, maker: str, size: int) -> float:
-    notebook.python(run=f"text = {flow_text(size)!r}")
+    notebook.python(run=f"ipywidgets.Widget.close_all(); text = {flow_text(size)!r}")
     edges = size - len(range(0, size, CHAIN))
     return float(notebook.page.evaluate(FIRST_PAINT, [f"{maker}(text)", size + edges]))
 
@@ -116,6 +117,7 @@ def edit(designer: DesignerPage) -> float:
 def measure(notebook: Notebook, size: int) -> str:
     turns = [[first_paint(notebook, maker, size) for maker in MAKERS] for _ in range(RUNS)]
     theirs, ours = map(statistics.median, zip(*turns, strict=True))
+    first_in_page(notebook, "ours", size)  # ipycytoscape's closed graphs go on asking the old page for frames
     designer = notebook.designer()
     eventually(lambda: "100 of" in designer.results.get_by_role("status").inner_text())
     designer.button("Fit").click()
@@ -128,13 +130,24 @@ def measure(notebook: Notebook, size: int) -> str:
     return f"| {size:,} | {' | '.join(cells)} | {shown:.0f} ms |"
 
 
+def first_in_page(notebook: Notebook, maker: str, size: int = SIZES[0]) -> float:
+    """The page has yet to load the maker's script."""
+    notebook.python(run="ipywidgets.Widget.close_all()")
+    notebook.visit(notebook.page)
+    notebook.command("notebook:run-all-cells")
+    notebook.page.wait_for_selector(".widget-slider")
+    return first_paint(notebook, maker, size)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         lab = Lab(Path(folder), "--ZMQChannelsWebsocketConnection.limit_rate=False")  # ipycytoscape passes the limit
         try:
             notebook = Notebook(lab, open_tab(launch_chromium(playwright)))
             notebook.run(SETUP)
-            ours, theirs = (first_paint(notebook, maker, SIZES[0]) for maker in ("ours", "theirs"))
+            notebook.command("docmanager:save")
+            turns = [[first_in_page(notebook, maker) for maker in MAKERS] for _ in range(PAGES)]
+            theirs, ours = map(statistics.median, zip(*turns, strict=True))
             print("| Steps | First paint | ipycytoscape | Ratio | Pan frame, fitted | Pan frame, 100% | Edit shown |")
             print("|---" * 7 + "|")
             print(f"| {SIZES[0]}, first in the page | {ours:.0f} ms | {theirs:.0f} ms | {theirs / ours:.1f} | | | |")

@@ -48,6 +48,8 @@ def _finds(step: type[Step]) -> str | None:
 
 def _stamp(node: Node, document: Document) -> int:
     """It changes with the node's own settings, and with the variables that they hold."""
+    if not document.variables:
+        return node.fingerprint
     held = {word[1:-1].lower() for word in node.placeholders}
     values = [(one.name, one.value) for one in document.variables.values() if one.name.lower() in held]
     return hash((node.fingerprint, repr(values))) if values else node.fingerprint

@@ -59,8 +59,10 @@ export function keyName(keys: string): string {
   return /Mac|iP/.test(navigator.userAgent) ? keys.replace("Ctrl+", "⌘") : keys;
 }
 
+const grouped = new Intl.NumberFormat("en").format;
+
 export function count(number: number, noun: string): string {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+  return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 }
 
 /** The kernel's messages go on from a place, as in "Filter: there is no…". Alone, they start with a capital. */

@@ -2,24 +2,27 @@
 
 import type { AnyModel, RenderProps } from "@anywidget/types";
 import { fill, h } from "./dom";
+import { whoIsThis } from "./host";
 import { Kernel } from "./kernel";
-import type { Failure } from "./types";
+import type { Failure, Person } from "./types";
 
 type Bundle = typeof import("./start");
 
 /** A hash of the bundle, since notebooks in one page may have different releases. */
 declare const BUNDLE: string;
 
+async function load(kernel: Kernel): Promise<Bundle> {
+  const url = URL.createObjectURL(new Blob(await kernel.file("bundle", {}), { type: "text/javascript" }));
+  const bundle = await import(url);
+  URL.revokeObjectURL(url);
+  return bundle;
+}
+
 async function open(root: HTMLElement, model: AnyModel, kernel: Kernel, signal: AbortSignal): Promise<void> {
-  const [page, key] = [globalThis as unknown as Record<symbol, Bundle | undefined>, Symbol.for(`cteflow-nb ${BUNDLE}`)];
-  let bundle = page[key];
-  if (!bundle) {
-    const url = URL.createObjectURL(new Blob(await kernel.file("bundle", {}), { type: "text/javascript" }));
-    bundle = (await import(url)) as Bundle;
-    page[key] = bundle;
-    URL.revokeObjectURL(url);
-  }
-  if (!signal.aborted) await bundle.start(root, model, kernel, signal);
+  const [page, key] = [globalThis as unknown as Record<symbol, [Bundle, Person]>, Symbol.for(`cteflow-nb ${BUNDLE}`)];
+  page[key] ??= await Promise.all([load(kernel), whoIsThis(model)]);
+  const [{ start }, person] = page[key];
+  if (!signal.aborted) await start(root, model, kernel, person, signal);
 }
 
 function render({ model, el }: RenderProps): () => void {

@@ -1,15 +1,20 @@
 import type { AnyModel } from "@anywidget/types";
 import { App } from "./app";
 import { h } from "./dom";
-import { watchHealth, whoIsThis } from "./host";
+import { watchHealth } from "./host";
 import type { Kernel } from "./kernel";
 import { Store } from "./store";
 import type { Person, Snapshot } from "./types";
 
 const HEARTBEAT_MS = 10_000;
-let me: Promise<Person> | undefined;
 
-export async function start(root: HTMLElement, model: AnyModel, kernel: Kernel, signal: AbortSignal): Promise<void> {
+export async function start(
+  root: HTMLElement,
+  model: AnyModel,
+  kernel: Kernel,
+  person: Person,
+  signal: AbortSignal,
+): Promise<void> {
   let store: Store | undefined;
   watchHealth(
     model,
@@ -19,9 +24,6 @@ export async function start(root: HTMLElement, model: AnyModel, kernel: Kernel, 
     },
     signal,
   );
-  me ??= whoIsThis(model);
-  const person = await me;
-  if (signal.aborted) return;
   const snapshot = await kernel.request<Snapshot>("join", { person });
   if (signal.aborted) return;
   store = new Store(kernel, person, snapshot);

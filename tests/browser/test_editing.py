@@ -50,7 +50,8 @@ def test_edges_are_cut_and_drawn_and_a_cycle_is_marked(notebook):
     d.button("Dismiss").click()
     d.connect("kept", "last")
     d.connect("last", "kept")
-    eventually(lambda: d.edges("[?cycle]"), [("kept", "last"), ("last", "kept")])
+    eventually(d.edges, [("kept", "last"), ("last", "kept"), ("src", "last")])
+    eventually(d.dashes, ["#c62828"] * 4)  # two edges and two cards
     d.tab("Problems")
     expect(d.results).to_contain_text("cycle through kept, last")
 

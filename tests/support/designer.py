@@ -10,12 +10,20 @@ from playwright.sync_api import expect
 PATIENCE = 60  # seconds; only a test that fails waits so long
 expect.set_options(timeout=PATIENCE * 1000)
 
-PAINTED = """stage => {
-    const [pen, found] = [CanvasRenderingContext2D.prototype, []];
-    const original = pen.fillText;
-    pen.fillText = function (text, ...rest) { found.push(text); original.call(this, text, ...rest); };
-    stage._cyreg.cy.emit("render");
-    pen.fillText = original;
+PAINTED = """async stage => {
+    const [pen, found, canvas] = [CanvasRenderingContext2D.prototype, [], stage.nextElementSibling];
+    const { fillText, stroke } = pen;
+    pen.fillText = function (text, ...rest) {
+        if (this.canvas === canvas) found.push({ text });
+        fillText.call(this, text, ...rest);
+    };
+    pen.stroke = function (path) {
+        if (this.canvas === canvas) found.push({ line: this.strokeStyle, dashed: this.getLineDash().length > 0 });
+        stroke.call(this, path);
+    };
+    stage._cyreg.cy.emit("stale");
+    await new Promise(requestAnimationFrame);
+    Object.assign(pen, { fillText, stroke });
     return found;
 }"""
 
@@ -57,9 +65,9 @@ class DesignerPage:
         """What is drawn: "n:id" for a step, "c:id" for a container, "a:id" for a note or a highlight."""
         return sorted(self.look(f"cy.nodes('{selector}').map(node => node.id())"))
 
-    def edges(self, selector=""):
+    def edges(self):
         ends = "edge => [edge.source().id().slice(2), edge.target().id().slice(2)]"
-        return sorted(map(tuple, self.look(f"cy.edges('{selector}').map({ends})")))
+        return sorted(map(tuple, self.look(f"cy.edges().map({ends})")))
 
     def in_view(self):
         seen = "(({x, y}) => x > 0 && y > 0 && x < cy.width() && y < cy.height())(node.renderedPosition())"
@@ -67,7 +75,11 @@ class DesignerPage:
 
     def words(self):
         """The texts that the next frame paints."""
-        return set(self.stage.evaluate(PAINTED))
+        return {mark["text"] for mark in self.stage.evaluate(PAINTED) if "text" in mark}
+
+    def dashes(self):
+        """The colours of the dashed lines that the next frame paints."""
+        return [mark["line"] for mark in self.stage.evaluate(PAINTED) if mark.get("dashed")]
 
     def tip(self, card):
         self.mouse.move(*self.centre(card, 1))

@@ -174,7 +174,9 @@ class Notebook:
 
     def python(self, expression="None", run=""):
         """Run code in the notebook's kernel, and return the value of an expression that is a literal."""
-        reply = self.client.execute(run, user_expressions={"value": f"repr(({expression}))"}, reply=True, timeout=PATIENCE)
+        asked, reply = {"value": f"repr(({expression}))"}, None
+        while not reply or reply["content"]["status"] == "aborted":  # as all is that waits when a cell fails
+            reply = self.client.execute(run, user_expressions=asked, reply=True, timeout=PATIENCE)
         assert reply["content"]["status"] == "ok", reply["content"]
         value = reply["content"]["user_expressions"]["value"]
         assert value["status"] == "ok", value

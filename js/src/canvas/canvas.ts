@@ -7,14 +7,15 @@ import type { Store } from "../store";
 import type { Viewport } from "../types";
 import { Camera } from "./camera";
 import { around, type Box, centre, GRID, grown, overlap, type Point, spanning } from "./geometry";
-import { Graph, stylesheet } from "./graph";
+import { Graph, STYLE } from "./graph";
 import { paintCounts, paintTrace } from "./labels";
-import { DETAIL_ZOOM, type Look, NAME_ZOOM, steady } from "./look";
+import { DETAIL_ZOOM, type Look, steady } from "./look";
 import { Minimap } from "./minimap";
 import { penFor } from "./pen";
-import { paintBackdrops, paintCurve, paintFarWires, paintSolids } from "./picture";
+import { paintBackdrops, paintCurve, paintSolids, paintWire, paintWires } from "./picture";
+import { RENDERER, selectionBox } from "./renderer";
 import { route } from "./routes";
-import { type Draft, isBackdrop, Scene, type Wire } from "./scene";
+import { type Draft, Scene, type Wire } from "./scene";
 import { readTheme, type Theme, watchTheme } from "./theme";
 
 /** What a gesture shows while it lasts. */
@@ -25,7 +26,7 @@ export interface Marks {
   target?: Key;
 }
 
-/** The picture of the flow. cytoscape holds the view, the edges, selection and dragging; we paint under and over it. */
+/** The picture of the flow. cytoscape holds the view, selection and dragging; we paint. */
 export class Canvas {
   readonly element: HTMLElement;
   readonly stage = h("div", { class: "cf-stage", tabindex: "0", role: "application", "aria-label": "Canvas" });
@@ -39,8 +40,7 @@ export class Canvas {
   hovered: Key | undefined;
   /** Called after each frame. */
   onPaint: () => void = () => {};
-  private readonly underlay = h("canvas", { class: "cf-layer" });
-  private readonly overlay = h("canvas", { class: "cf-layer cf-cards" });
+  private readonly layer = h("canvas", { class: "cf-layer" });
   readonly cutter = iconButton("Disconnect", ICONS.close, () => this.cut(), "Delete");
   private readonly minimap: Minimap;
   /** With null, it shows whenever part of the flow is out of view. */
@@ -59,12 +59,14 @@ export class Canvas {
   ) {
     this.cutter.classList.add("cf-cutter");
     this.cutter.hidden = true;
-    this.element = h("div", { class: "cf-canvas" }, this.underlay, this.stage, this.overlay, this.cutter);
+    this.element = h("div", { class: "cf-canvas" }, this.stage, this.layer, this.cutter);
     this.theme = readTheme(this.element);
     this.scene = new Scene(store);
     this.stage.style.position = "relative";
     this.cy = cytoscape({
+      ...RENDERER,
       container: this.stage,
+      style: STYLE,
       layout: { name: "preset", fit: false },
       minZoom: 0.0002,
       maxZoom: 2,
@@ -77,9 +79,9 @@ export class Canvas {
       () => this.scene,
       (rest) => store.kernel.tell("look", rest),
     );
-    this.minimap = new Minimap(this.camera);
+    this.minimap = new Minimap(this.camera, () => this.repaint());
     this.element.append(this.minimap.element);
-    this.cy.on("render", () => this.paint());
+    this.cy.on("stale", () => this.repaint());
     this.chosen = this.cy.edges(":selected");
     this.cy.on("select unselect remove", "edge", ({ type, target }) => {
       this.chosen = type === "select" ? this.chosen.union(target) : this.chosen.difference(target);
@@ -188,7 +190,6 @@ export class Canvas {
   private open(viewport: Viewport | null): void {
     this.opened = true;
     this.theme = readTheme(this.element);
-    this.cy.style(stylesheet(this.theme));
     this.camera.open(viewport);
     this.graph.show(this.scene);
     this.follow();
@@ -219,7 +220,6 @@ export class Canvas {
     const theme = readTheme(this.element);
     if (!this.element.isConnected || JSON.stringify(theme) === JSON.stringify(this.theme)) return;
     this.theme = theme;
-    this.cy.style(stylesheet(theme));
     this.repaint();
   }
 
@@ -230,16 +230,14 @@ export class Canvas {
     const { cy, scene, look, theme, camera } = this;
     const [zoom, pan, view] = [cy.zoom(), cy.pan(), grown(camera.view, steady(100, look))];
     const items = [...scene.items.values()].filter((item) => overlap(item.box, view));
-    const layer = (canvas: HTMLCanvasElement) => penFor(canvas, cy.width(), cy.height(), zoom, pan, devicePixelRatio);
     const wires = scene.wires.filter(({ from, to }) => overlap(spanning(from, to), view));
-    const far = zoom < NAME_ZOOM ? wires : [];
-    this.underlay.hidden = !far.length && !items.some(isBackdrop);
-    if (!this.underlay.hidden) {
-      const pen = layer(this.underlay);
-      paintBackdrops(pen, items, look);
-      paintFarWires(pen, far, look);
-    }
-    const [pen, { link, outline, wire }] = [layer(this.overlay), this.marks];
+    const [pen, { link, outline, wire }] = [
+      penFor(this.layer, cy.width(), cy.height(), zoom, pan, devicePixelRatio),
+      this.marks,
+    ];
+    paintBackdrops(pen, items, look);
+    paintWires(pen, wires, look);
+    for (const one of this.selectedWires) paintWire(pen, one, { stroke: theme.accent, width: steady(3, look) });
     const traced = new Set(this.store.trace?.edges.map((edge) => JSON.stringify(edge)));
     for (const one of traced.size ? wires : []) {
       if (one.edges.some((edge) => traced.has(JSON.stringify(edge))))
@@ -251,6 +249,8 @@ export class Canvas {
     if (wire) paintCurve(pen, wire, { stroke: theme.accent, width: steady(5, look) });
     if (link) paintCurve(pen, { ...link, controls: route(link.from, link.to, []) }, { stroke: theme.accent, width: 2 });
     if (outline) pen.rect(outline, 10, { stroke: theme.accent, width: steady(1.5, look), dash: [6, 5] });
+    const box = selectionBox(cy);
+    if (box) pen.rect(box, 0, { fill: theme.accent, stroke: theme.accent, width: 1 / zoom, alpha: 0.2 });
 
     const dots = this.snap && zoom >= 0.4;
     this.element.classList.toggle("cf-dotted", dots);

@@ -5,6 +5,7 @@ import { TEXT } from "../commands/keys";
 import { clamp, isDrag, track } from "../dom";
 import type { Key } from "../selection";
 import { inPort, outPort, SMALLEST_ANNOTATION, spanning } from "./geometry";
+import { readyForPress } from "./renderer";
 import type { Draft } from "./scene";
 import { type Spot, spotAt, tipOf } from "./spots";
 
@@ -89,7 +90,7 @@ export class Gestures {
   private press(event: PointerEvent): void {
     const { canvas, store } = this.app;
     if (!canvas.stage.contains(event.target as Node)) return;
-    canvas.cy.resize(); // cytoscape remembers where its container is, and a notebook moves it without telling
+    readyForPress(canvas.cy);
     canvas.cy.autoungrabify(!store.editable);
     canvas.focus();
     const [item, spot] = [canvas.scene.itemAt(canvas.camera.pointOf(event)), this.spotAt(event)];

@@ -8,6 +8,7 @@ import { isBackdrop, type Scene } from "./scene";
 import { hue, type Theme } from "./theme";
 
 const WIDTH = 150;
+const LAG_MS = 120;
 
 /** The whole flow in small, with a frame around the part in view. */
 export class Minimap {
@@ -15,8 +16,13 @@ export class Minimap {
   private readonly frame = h("div", { class: "cf-minimap-view" });
   readonly element = h("div", { class: "cf-minimap", role: "img", "aria-label": "Minimap" }, this.picture, this.frame);
   private drawn: { scene: Scene; theme: Theme; scale: number; pan: Point } | undefined;
+  /** While it runs, the picture is behind the flow. */
+  private timer = 0;
 
-  constructor(private readonly camera: Camera) {
+  constructor(
+    private readonly camera: Camera,
+    private readonly repaint: () => void,
+  ) {
     const go = ({ clientX, clientY }: PointerEvent) => {
       if (!this.drawn) return;
       const [{ left, top, width, height }, { scale, pan }] = [this.picture.getBoundingClientRect(), this.drawn];
@@ -30,7 +36,14 @@ export class Minimap {
   }
 
   paint(scene: Scene, look: Look): void {
-    if (this.drawn?.scene !== scene || this.drawn.theme !== look.theme) this.drawn = this.draw(scene, look);
+    if (this.drawn?.theme !== look.theme) this.drawn = this.draw(scene, look);
+    else if (this.drawn.scene !== scene) {
+      // An edit is shown first: drawing the whole of a large flow takes half a frame.
+      this.timer ||= setTimeout(() => {
+        [this.timer, this.drawn] = [0, undefined];
+        this.repaint();
+      }, LAG_MS);
+    }
     const [{ scale, pan }, { x, y, w, h }] = [this.drawn, this.camera.view];
     const sides = { left: x * scale + pan.x, top: y * scale + pan.y, width: w * scale, height: h * scale };
     for (const [side, length] of Object.entries(sides)) this.frame.style.setProperty(side, `${length}px`);

@@ -36,6 +36,9 @@ export function css({ bold, size, family }: Font): string {
 }
 
 export class CanvasPen implements Pen {
+  /** Setting a font is slow, even to what it is. */
+  private font = "";
+
   constructor(private readonly context: CanvasRenderingContext2D) {
     Object.assign(context, { textBaseline: "middle", lineCap: "round", lineJoin: "round" });
   }
@@ -66,10 +69,16 @@ export class CanvasPen implements Pen {
 
   text(text: string, { x, y }: Point, font: Font): void {
     const { context } = this;
+    const name = css(font);
+    if (name !== this.font) context.font = this.font = name;
+    Object.assign(context, { fillStyle: font.colour, textAlign: font.align ?? "start" });
+    if (!font.angle) {
+      context.fillText(text, x, y);
+      return;
+    }
     context.save();
-    Object.assign(context, { font: css(font), fillStyle: font.colour, textAlign: font.align ?? "start" });
     context.translate(x, y);
-    if (font.angle) context.rotate((font.angle * Math.PI) / 180);
+    context.rotate((font.angle * Math.PI) / 180);
     context.fillText(text, 0, 0);
     context.restore();
   }

@@ -39,16 +39,21 @@ export function paintCurve(pen: Pen, curve: Curve, ink: Ink): void {
   pen.path(pathOf(curve), ink);
 }
 
-/** Far out, cytoscape's edges are too thin to be seen. */
-export function paintFarWires(pen: Pen, wires: Wire[], look: Look): void {
-  for (const wire of wires) if (!farPaths.has(wire)) farPaths.set(wire, pathOf(wire));
-  // A line of under a pixel is drawn many times faster.
-  pen.path(wires.map((wire) => farPaths.get(wire)).join(""), { stroke: look.theme.edge, width: steady(0.9, look) });
+export function paintWire(pen: Pen, wire: Wire, ink: Ink): void {
+  paintCurve(pen, wire, ink);
+  pen.path(`M${wire.to.x} ${wire.to.y}l-9 -4.5v9z`, { fill: ink.stroke });
 }
 
-/** As cytoscape draws it on the screen. */
-export function paintWire(pen: Pen, wire: Wire, { theme }: Look): void {
-  const colour = wire.cycle ? theme.error : theme.edge;
-  paintCurve(pen, wire, { stroke: colour, width: 2, dash: wire.cycle ? [6, 5] : wire.idle ? [1, 6] : undefined });
-  pen.path(`M${wire.to.x} ${wire.to.y}l-8 -4v8z`, { fill: colour });
+/** Far out, edges are plain lines of a steady width. */
+export function paintWires(pen: Pen, wires: Wire[], look: Look): void {
+  const [{ theme }, far] = [look, look.zoom < NAME_ZOOM];
+  if (far) {
+    for (const wire of wires) if (!farPaths.has(wire)) farPaths.set(wire, pathOf(wire));
+    // A line of under a pixel is drawn many times faster.
+    pen.path(wires.map((wire) => farPaths.get(wire)).join(""), { stroke: theme.edge, width: steady(0.9, look) });
+  }
+  for (const wire of wires) {
+    if (wire.cycle) paintWire(pen, wire, { stroke: theme.error, width: steady(2, look), dash: [6, 6] });
+    else if (!far) paintWire(pen, wire, { stroke: theme.edge, width: 2, dash: wire.idle ? [1, 6] : undefined });
+  }
 }

@@ -1,4 +1,4 @@
-// The way of an edge, as control points. cytoscape and the export join them by the same quadratic curves.
+// The way of an edge, as control points. We draw, and cytoscape finds a press on, the same quadratic curves.
 
 import { type Box, HEIGHT, overlap, type Point, spanning, WIDTH } from "./geometry";
 

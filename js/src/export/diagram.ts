@@ -5,7 +5,7 @@ import { grown } from "../canvas/geometry";
 import { paintCounts } from "../canvas/labels";
 import type { Look } from "../canvas/look";
 import { type Pen, penFor } from "../canvas/pen";
-import { paintBackdrops, paintSolids, paintWire } from "../canvas/picture";
+import { paintBackdrops, paintSolids, paintWires } from "../canvas/picture";
 import { download, h } from "../dom";
 import { pdf } from "./pdf";
 import { SvgPen } from "./svg";
@@ -21,7 +21,7 @@ export async function exportDiagram({ scene, look: shown }: Canvas, format: "png
   const paint = (pen: Pen) => {
     pen.rect(grown(page, 2), 0, { fill: theme.canvas });
     paintBackdrops(pen, items, look);
-    for (const wire of scene.wires) paintWire(pen, wire, look);
+    paintWires(pen, scene.wires, look);
     paintSolids(pen, items, look);
     paintCounts(pen, items, scene.wires, look);
     return pen;
