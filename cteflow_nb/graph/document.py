@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar, cast
 
 from cteflow_nb.errors import FlowError, Problem, nearest
+from cteflow_nb.graph.handling import Condition, Handling, Loop, Ordering
 from cteflow_nb.steps import STEPS, Step
 from cteflow_nb.steps.base.variables import Variable
 
@@ -60,6 +61,7 @@ class Node:
     colour: str = ""
     own_extra: Mapping[str, Any] = field(default_factory=dict)
     """Unknown keys of the node's entry under `x-cteflow`."""
+    handling: Handling = field(default_factory=Handling)
 
     def at(self, position: Position) -> Self:
         """The node in another place. Unlike `replace`, this keeps all that has been worked out about it."""
@@ -125,6 +127,10 @@ class Container:
     collapsed: bool = False
     disabled: bool = False
     extra: Mapping[str, Any] = field(default_factory=dict)
+    execution: bool = False
+    """A run takes it as one sealed unit. Only then do its conditions and its loop count."""
+    conditions: tuple[Condition, ...] = ()
+    loop: Loop | None = None
 
 
 @dataclass(frozen=True)
@@ -160,6 +166,7 @@ class Document:
     containers: Mapping[str, Container] = field(default_factory=dict)
     annotations: Mapping[str, Annotation] = field(default_factory=dict)
     variables: Mapping[str, Variable] = field(default_factory=dict)
+    orderings: tuple[Ordering, ...] = ()
     locked: bool = False
     viewport: Mapping[str, Any] | None = None
     schedule: Mapping[str, Any] | None = None

@@ -44,6 +44,8 @@ class Step(ABC):
     fields: ClassVar[Mapping[str, Field[Any]]]
     input_names: ClassVar[tuple[str, ...]] = ()
     is_output: ClassVar[bool] = False
+    needs_run: ClassVar[bool] = False
+    """No query can do its work, so its SQL only tells its columns."""
     in_navixy: bool = True
     """If not, a portable export writes the node as Custom SQL. An instance may differ from its class."""
     needs_columns: ClassVar[bool] = False
