@@ -13,7 +13,8 @@ demo: .venv/.lab ## Open JupyterLab on the first notebook
 test: $(BIN)/pip ## Install what is missing, and run every check
 	$(MAKE) --jobs 3 --no-print-directory lint .venv/dbt/.installed
 	$(BIN)/pytest tests --numprocesses 2 --dist loadfile --no-loadscope-reorder
-	binder/start $(BIN)/pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
+	history=$$(mktemp -d) && trap 'rm -r "$$history"' EXIT && CTEFLOW_HISTORY=$$history/history.sqlite \
+		binder/start $(BIN)/pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
 
 lint: system .venv/.dev js/node_modules/.installed
 	$(BIN)/ruff check

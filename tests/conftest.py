@@ -1,3 +1,4 @@
+import itertools
 import signal
 from types import SimpleNamespace
 
@@ -20,6 +21,23 @@ settings.load_profile("seeded")
 
 # A shell starts a background job with SIGINT ignored, and the tests of cancelling would wait for their timeouts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def histories(tmp_path_factory):
+    """Keeps the runs of shared fixtures, and of the kernels that they start, out of the user's history."""
+    folder = tmp_path_factory.mktemp("histories")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CTEFLOW_HISTORY", str(folder / "shared.sqlite"))
+        yield (folder / f"{number}.sqlite" for number in itertools.count())
+
+
+@pytest.fixture(autouse=True)
+def history_path(histories):
+    """Each test, with the processes that it starts, has a history of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CTEFLOW_HISTORY", str(path := next(histories)))
+        yield path
 
 
 @pytest.fixture(scope="session")

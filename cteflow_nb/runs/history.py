@@ -1,0 +1,176 @@
+"""Recording runs, and reading them back."""
+
+import re
+import sqlite3
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from cteflow_nb.runs import history_file
+from cteflow_nb.runs.history_file import Pulse
+from cteflow_nb.runs.reports import Event, RunStatus, StepStatus
+
+RUNS_A_FLOW = 100
+RUNS_IN_ALL = 10_000
+INTERRUPTED = "interrupted"
+_LONGEST_MESSAGE = 4_000
+_URL = re.compile(r"\b[a-z][\w+]{0,40}://[^\s\"']+", re.IGNORECASE)
+_PASSWORD = re.compile(r"(password\s*=\s*)('[^']*'|[^\s\"']+)", re.IGNORECASE)
+
+
+class PastStep(NamedTuple):
+    status: str
+    seconds: float | None
+    """Summed over a loop's passes."""
+    rows: int | None
+    error: str | None
+    """Its last in this run, though it may have been mended and resumed since."""
+    warning: str | None
+
+
+@dataclass(frozen=True)
+class PastRun:
+    id: str
+    started: float
+    """In seconds since 1970."""
+    seconds: float | None
+    status: str
+    """A run's status; or "interrupted", if its process ended while it was running."""
+    steps: Mapping[str, PastStep]
+
+
+class Recorder:
+    """Writes one run's events as they come. If it cannot, it says why in `trouble`, and writes no more."""
+
+    def __init__(self, flow_key: str, flow_name: str, run_id: str) -> None:
+        self.trouble: str | None = None
+        self._flow, self._name, self._id = _storable(flow_key), _harmless(flow_name), run_id
+        self._path = history_file.location()
+        self._pulse = Pulse(self._path, run_id)
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._passes: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        """For each step, the passes that it has ended, with the seconds up to and including each."""
+
+    def add(self, event: Event) -> None:
+        with self._lock:
+            if self.trouble:
+                return
+            try:
+                self._connection = self._connection or history_file.for_writing(self._path)
+                if event.node is None and event.status == "running":
+                    self._pulse.start()
+                with history_file.transaction(self._connection):
+                    self._write(self._connection, event)
+            except history_file.FAULTS as error:
+                self.trouble = history_file.complaint(self._path, "written", error)
+                self._release()
+
+    def close(self) -> None:
+        """Let go of the file, until the next event."""
+        with self._lock:
+            self._release()
+
+    def _release(self) -> None:
+        self._pulse.end()
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _write(self, connection: sqlite3.Connection, event: Event) -> None:
+        found = connection.execute("SELECT number FROM runs WHERE id = ?", (self._id,)).fetchone()
+        run, message = found[0] if found else self._begin(connection, event.at), _harmless(event.message)
+        line = (run, event.at, event.node, event.status, message, event.seconds, event.rows, event.loop_pass)
+        connection.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", line)
+        if event.node is None:
+            if event.status in get_args(RunStatus):
+                change = "UPDATE runs SET status = ?, changed = ?, seconds = ? WHERE number = ?"
+                connection.execute(change, (event.status, event.at, event.seconds, run))
+        elif event.status in get_args(StepStatus):
+            error = message if event.status == "failed" else None
+            connection.execute(
+                """INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (run, node) DO UPDATE
+                SET status = excluded.status, seconds = coalesce(excluded.seconds, seconds), rows = excluded.rows,
+                    error = coalesce(excluded.error, error)""",
+                (run, event.node, event.status, self._summed(event.node, event), event.rows, error),
+            )
+        elif event.status == "warning":
+            connection.execute("UPDATE steps SET warning = ? WHERE run = ? AND node = ?", (message, run, event.node))
+
+    def _summed(self, node: str, event: Event) -> float | None:
+        if event.seconds is None:
+            return None
+        passes = self._passes[node]
+        while passes and passes[-1][0] >= event.loop_pass:  # a pass that is run again takes the place of the old
+            passes.pop()
+        passes.append((event.loop_pass, event.seconds + (passes[-1][1] if passes else 0)))
+        return passes[-1][1]
+
+    def _begin(self, connection: sqlite3.Connection, at: float) -> int:
+        row = (self._id, self._flow, self._name, at, at)
+        number = connection.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, NULL, 'running')", row).lastrowid
+        assert number is not None
+        old = connection.execute(
+            """SELECT id, status FROM runs WHERE number <= :number - :all OR number IN
+            (SELECT number FROM runs WHERE flow = :flow ORDER BY number DESC LIMIT -1 OFFSET :most)""",
+            {"number": number, "all": RUNS_IN_ALL, "flow": self._flow, "most": RUNS_A_FLOW},
+        )
+        for run_id, status in old.fetchall():
+            if not (pulse := Pulse(self._path, run_id)).beats() or status != "running":
+                pulse.end()
+                connection.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+        return number
+
+
+def runs(flow_key: str, most: int = RUNS_A_FLOW) -> list[PastRun]:
+    """The newest first."""
+    path, found = history_file.location(), []
+    with history_file.reading(path) as connection:
+        if connection is None:
+            return []
+        newest = "SELECT number, id, started, changed, seconds, status FROM runs WHERE flow = ? ORDER BY 1 DESC LIMIT ?"
+        for number, run_id, started, changed, seconds, status in connection.execute(
+            newest, (_storable(flow_key), most)
+        ).fetchall():
+            dead = status == "running" and _has_died(connection, path, run_id, changed)
+            rows = "SELECT node, status, seconds, rows, error, warning FROM steps WHERE run = ? ORDER BY rowid"
+            steps = {
+                node: PastStep(INTERRUPTED if dead and state == "running" else state, *rest)
+                for node, state, *rest in connection.execute(rows, (number,))
+            }
+            found.append(PastRun(run_id, started, seconds, INTERRUPTED if dead else status, steps))
+    return found
+
+
+def events(flow_key: str, run_id: str, node: str | None = None) -> list[Event]:
+    with history_file.reading(history_file.location()) as connection:
+        if connection is None:
+            return []
+        lines = connection.execute(
+            """SELECT at, node, status, message, seconds, rows, loop_pass FROM events
+            WHERE run = (SELECT number FROM runs WHERE id = :id AND flow = :flow) AND (:node IS NULL OR node = :node)
+            ORDER BY rowid""",
+            {"id": _storable(run_id), "flow": _storable(flow_key), "node": node and _storable(node)},
+        )
+        return [Event(*line) for line in lines]
+
+
+def _has_died(connection: sqlite3.Connection, path: Path, run_id: str, changed: float) -> bool:
+    if Pulse(path, run_id).beats():
+        return False
+    # It may have ended in good order since its status was read.
+    unchanged = "SELECT 1 FROM runs WHERE id = ? AND changed = ? AND status = 'running'"
+    return connection.execute(unchanged, (run_id, changed)).fetchone() is not None
+
+
+def _storable(text: str) -> str:
+    """A path's name need not be UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _harmless(text: str) -> str:
+    """The database's errors quote users' SQL, which may hold the address of another server."""
+    return _storable(_PASSWORD.sub(r"\1***", _URL.sub("<URL>", text))[:_LONGEST_MESSAGE])
