@@ -11,6 +11,7 @@ from cteflow_nb.compiler.renaming import may_read, renamed, tables_read
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import edits, order
 from cteflow_nb.graph.document import Document, Node, Vacancy
+from cteflow_nb.graph.handling import End, Ordering
 
 
 def rename_node(
@@ -52,7 +53,12 @@ def _with_id(document: Document, old: str, new: str) -> Document:
     waiting = [node.id for node in document.nodes.values() if old in (vacancy.id for vacancy in node.vacancies)]
     following |= order.downstream(document, waiting)
 
+    def moved_end(end: End) -> End:
+        return End("node", swap(end.id)) if end.kind == "node" else end
+
     def moved(node: Node) -> Node:
+        if node.handling.go_to == old:
+            node = replace(node, handling=replace(node.handling, go_to=new))
         if node.id not in following:
             return replace(node, id=new) if node.id == old else node
         return replace(
@@ -68,6 +74,7 @@ def _with_id(document: Document, old: str, new: str) -> Document:
         nodes={swap(node.id): moved(node) for node in document.nodes.values()},
         result_id=document.result_id and swap(document.result_id),
         containers={k: replace(c, members=tuple(map(swap, c.members))) for k, c in document.containers.items()},
+        orderings=tuple(Ordering(moved_end(first), moved_end(then)) for first, then in document.orderings),
     )
 
 

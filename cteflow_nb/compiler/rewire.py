@@ -7,7 +7,7 @@ from dataclasses import replace
 from cteflow_nb.compiler.naming import cte_names, names_of
 from cteflow_nb.compiler.renaming import may_read, mentions, renamed, short_name
 from cteflow_nb.errors import FlowError
-from cteflow_nb.graph import containers, edits, order
+from cteflow_nb.graph import containers, edits, order, sequencing
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql.names import quote
 
@@ -88,10 +88,11 @@ def remove_healing(document: Document, node_ids: Iterable[str]) -> Document:
         for name in () if node.id in gone else mentions(node):
             mentioning[name].add(node.id)
     for node_id in filter(gone.__contains__, order.in_order(document)):  # so that no heir is removed after it inherits
+        before = document
         if len(sources := document.nodes[node_id].sources) == 1 and sources[0] not in gone:
             naming = {other for name in names_of(node_id) for other in mentioning[name]}
             document = _bequeath(document, node_id, sources[0], naming, ctes)
-        document = edits.remove(document, node_id)
+        document = sequencing.keeping_order(before, edits.remove(document, node_id), node_id)
     return document
 
 

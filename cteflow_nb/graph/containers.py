@@ -1,6 +1,6 @@
 """Edits of containers. A node is in one at most, and a container that loses its last node goes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ def put(document: Document, container: Container) -> Document:
     if not members:
         raise FlowError("select some steps to put in the container.")
     kept = {**assign(document, members, None).containers, container.id: replace(container, members=members)}
-    return replace(document, containers={key: kept[key] for key in {**document.containers, **kept} if key in kept})
+    return _having(document, {key: kept[key] for key in {**document.containers, **kept} if key in kept})
 
 
 def update(document: Document, container_id: str, **changes: Any) -> Document:
@@ -31,8 +31,15 @@ def assign(document: Document, node_ids: Iterable[str], container_id: str | None
         for container in document.containers.values()
         if (members := tuple(member for member in container.members if member not in moving))
     }
-    return replace(document, containers=left)
+    return _having(document, left)
 
 
 def ungroup(document: Document, container_id: str) -> Document:
     return assign(document, document.container(container_id).members, None)
+
+
+def _having(document: Document, containers: Mapping[str, Container]) -> Document:
+    """Only an execution container has ports, so the ordering edges of any other go."""
+    sealed = {container.id for container in containers.values() if container.execution}
+    kept = tuple(edge for edge in document.orderings if all(end.kind == "node" or end.id in sealed for end in edge))
+    return replace(document, containers=containers, orderings=kept)

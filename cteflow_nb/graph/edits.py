@@ -8,6 +8,7 @@ from typing import Any
 from cteflow_nb.errors import FlowError, listing
 from cteflow_nb.graph import containers
 from cteflow_nb.graph.document import COLOURS, MAX_NODES, Document, Node, Position, Vacancy
+from cteflow_nb.graph.handling import End
 
 
 def put(document: Document, node: Node) -> Document:
@@ -58,7 +59,11 @@ def remove(document: Document, node_id: str) -> Document:
     for reader in [node.id for node in document.nodes.values() if node_id in node.sources]:
         document = disconnect(document, node_id, reader)
     nodes = {other: node for other, node in document.nodes.items() if other != node_id}
-    return replace(document, nodes=nodes, result_id=None if document.result_id == node_id else document.result_id)
+    for node in [node for node in nodes.values() if node.handling.go_to == node_id]:
+        nodes[node.id] = replace(node, handling=replace(node.handling, go_to=""))
+    orderings = tuple(edge for edge in document.orderings if End("node", node_id) not in edge)
+    result_id = None if document.result_id == node_id else document.result_id
+    return replace(document, nodes=nodes, orderings=orderings, result_id=result_id)
 
 
 def switch(document: Document, node_id: str, *, disabled: bool) -> Document:
