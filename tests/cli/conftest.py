@@ -37,7 +37,7 @@ class Ran:
 @pytest.fixture(autouse=True)
 def _clean_shell(tmp_path, monkeypatch):
     """An empty folder, and no variable that names a database."""
-    for name in [name for name in os.environ if name.startswith(("PG", "CTEFLOW"))]:
+    for name in [name for name in os.environ if name.startswith(("PG", "CTEFLOW_D"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.chdir(tmp_path)
