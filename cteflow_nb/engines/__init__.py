@@ -20,12 +20,14 @@ def connect(
     telematics_schema: str = _DEFAULTS.telematics,
     business_schema: str = _DEFAULTS.business,
     output_schema: str = _DEFAULTS.output,
+    scratch_schema: str = _DEFAULTS.scratch,
 ) -> Database:
     """Connect to a PostgreSQL URL, a SQLAlchemy Engine, a DuckDB file or connection; with none, to DuckDB in memory.
 
-    `timeout` is the seconds that one query may take, or None for no limit.
+    `timeout` is the seconds that one query may take, or None for no limit. A run keeps its steps' rows in
+    `scratch_schema`.
     """
-    schemas = Schemas(*map(check_characters, (telematics_schema, business_schema, output_schema)))
+    schemas = Schemas(*map(check_characters, (telematics_schema, business_schema, output_schema, scratch_schema)))
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < 2_000_000):
         raise FlowError(f"timeout must be a number of seconds above 0, or None, not {timeout!r}.")
     if isinstance(target, str | os.PathLike):

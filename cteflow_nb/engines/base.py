@@ -6,7 +6,7 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
@@ -19,12 +19,21 @@ from cteflow_nb.sql.lexer import tree
 from cteflow_nb.sql.names import MAX_NAME_BYTES, comment, quote, shortened
 from cteflow_nb.sql.scopes import Usage
 
+if TYPE_CHECKING:
+    from cteflow_nb.engines.scratch import Scratch
+
 BATCH_ROWS = 20_000
+SCRATCH_TABLE = "^cteflow1_([0-9a-f]{15})_[0-9]+_"
+"""How a run's tables are named: the version of this form, the run's id and a number. No catalog lists them."""
 _NUMBERS = itertools.count(1)
 
 
 class Unavailable(FlowError):
     """The database cannot be reached, or took too long. The SQL may be fine."""
+
+
+class CommitUnknown(Unavailable):
+    """The connection was lost during a commit, which may have taken effect."""
 
 
 def timed_out(seconds: float | None, details: str | None = None) -> Unavailable:
@@ -63,6 +72,10 @@ class Session(Catalog, ABC):
     @abstractmethod
     def execute(self, sql: str, *parameters: object) -> list[Any]:
         """Run a statement of ours, with `$1`, `$2` for the parameters, and give its few rows as tuples."""
+
+    @abstractmethod
+    def store(self, table: str, select: str, *, trusted: bool) -> int:
+        """Make a scratch table of a query's rows, and give their number. Unless `trusted`, it might try to write."""
 
     def is_table(self, name: str) -> bool:
         return True
@@ -111,6 +124,10 @@ class Database(ABC):
     @abstractmethod
     def _writing(self, timezone: str, job: Job, *, commit: bool = True) -> AbstractContextManager[Session]:
         """A session that may write. It commits at the end, unless there was an error or the job was cancelled."""
+
+    @abstractmethod
+    def _scratch(self) -> "Scratch":
+        """The place for a new run's tables, yet to be opened."""
 
     @abstractmethod
     def close(self) -> None:

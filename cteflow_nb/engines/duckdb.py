@@ -14,10 +14,11 @@ import pyarrow as pa
 
 from cteflow_nb.compiler.catalog import Rejected, Revision, Schemas, TableList, no_column, no_table
 from cteflow_nb.engines import duckdb_arrow, revisions
-from cteflow_nb.engines.base import BATCH_ROWS, Database, Session, Unavailable, timed_out
+from cteflow_nb.engines.base import BATCH_ROWS, SCRATCH_TABLE, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.engines.schedules import Reach
+from cteflow_nb.engines.scratch import Scratch
 from cteflow_nb.sql.columns import Column, Columns, Kind
 from cteflow_nb.sql.dialects import DUCKDB
 from cteflow_nb.sql.names import literal
@@ -41,9 +42,10 @@ _EXACT_ITEMS: dict[str | None, str] = {
     "FLOAT": "item::VARCHAR::DOUBLE",
     "BLOB": r"'\x' || lower(hex(item))",
 }
-_TABLES = """
+_TABLES = f"""
 SELECT if(table_catalog = 'temp', NULL, table_schema), table_name, table_schema = current_schema()
-FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp') ORDER BY 1, 2
+FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp')
+  AND NOT regexp_matches(table_name, '{SCRATCH_TABLE}') ORDER BY 1, 2
 """
 # Of two writers, DuckDB fails one or mixes their rows. Only this process can write to a file that it has open.
 _ONE_WRITER = threading.Lock()
@@ -69,6 +71,9 @@ class DuckDB(Database):
     def close(self) -> None:
         if self._owns_connection:
             self._connection.close()
+
+    def _scratch(self) -> Scratch:
+        return _Scratch(self)
 
     def _from_a_shell(self) -> Reach:
         note = "" if self._file else "Put the path of a DuckDB file that holds the data in place of DATA.duckdb. "
@@ -105,6 +110,22 @@ class DuckDB(Database):
                 cursor.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
                 cursor.execute(f"SET TimeZone = {literal(timezone)}; BEGIN TRANSACTION {mode}")
             yield session
+
+
+class _Scratch(Scratch):
+    """Only this process can have the database open for writing, so a run that is not of this process is dead."""
+
+    db: DuckDB
+
+    @contextlib.contextmanager
+    def session(self, timezone: str, job: Job) -> Iterator[Session]:
+        with self.db._session(timezone, job, "") as session:  # no two make one table, so they need not take turns
+            yield session
+            session.execute("COMMIT")
+
+    def _listed(self, session: Session) -> list[str]:
+        sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database() AND schema_name = $1"
+        return [name for (name,) in session.execute(sql, self.schema)]
 
 
 class _Session(Session):
@@ -170,6 +191,9 @@ class _Session(Session):
     def execute(self, sql: str, *parameters: object) -> list[Any]:
         with self.errors(), self._deadline():
             return self._cursor.execute(sql, parameters).fetchall()
+
+    def store(self, table: str, select: str, *, trusted: bool) -> int:
+        return int(self.execute(f"CREATE TABLE {table} AS\n{select}")[0][0])
 
     @contextlib.contextmanager
     def _deadline(self) -> Iterator[None]:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cteflow_nb.engines import Database
 from cteflow_nb.errors import FlowError, warn
@@ -12,6 +12,9 @@ from cteflow_nb.flow.history import History
 from cteflow_nb.formats import yaml_write
 from cteflow_nb.formats.files import FlowFile
 from cteflow_nb.graph.document import Document
+
+if TYPE_CHECKING:
+    from cteflow_nb.flow.run import Run
 
 Edit = Callable[[Document], Document]
 
@@ -31,6 +34,8 @@ class State:
         self.notices: list[str] = []
         """What was skipped on reading, and which copies were kept on saving."""
         self.writer = yaml_write.Writer()
+        self.run: Run | None = None
+        """The latest."""
 
     def edit(self, edit: Edit, *, title: str | None = None, merge: str | None = None, quiet: bool = False) -> bool:
         """Apply an edit as one undo step; or as part of the last, if that had the same `merge`.

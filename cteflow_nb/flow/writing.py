@@ -64,18 +64,22 @@ def plan(
             session.tables() if session else {},
             lambda names: _views(session, names) if session else (),
         ).targets(node_ids)
-        warnings = [*analysis.problems(), *_unindexed(targets, analysis)]
-        if session and dialect is not POSTGRES:
-            statements = [step for target in targets for step in _writer(session, target).statements()]
-            return Plan(targets, dialect, _listed(statements), [*warnings, *_unpartitioned(targets)])
-    frames = db._registered if db else {}
-    if standalone:
-        refuse_frames(targets, frames, "an export")
+        frames = db._registered if db else {}
+        if standalone:
+            refuse_frames(targets, frames, "an export")
+        return _planned(targets, analysis, session if dialect is not POSTGRES else None, frames)
+
+
+def _planned(targets: Sequence[Target], analysis: Analysis, duckdb: Session | None, frames: Mapping[str, Any]) -> Plan:
+    warnings = [*analysis.problems(), *_unindexed(targets, analysis)]
+    if duckdb:
+        statements = [step for target in targets for step in _writer(duckdb, target).statements()]
+        return Plan(targets, duckdb.dialect, _listed(statements), [*warnings, *_unpartitioned(targets)])
     settings: dict[str, str] = {}
     body = write_postgres.program(
-        targets, document.timezone, lambda sql: postgres_frames.by_settings(sql, frames, settings)
+        targets, analysis.document.timezone, lambda sql: postgres_frames.by_settings(sql, frames, settings)
     )
-    return Plan(targets, dialect, write_postgres.statement(body), warnings, body, settings)
+    return Plan(targets, POSTGRES, write_postgres.statement(body), warnings, body, settings)
 
 
 def refuse_frames(targets: Sequence[Target], frames: Collection[str], reader: str) -> None:
@@ -104,8 +108,20 @@ def write(
 ) -> execution.Outcome[Written]:
     """Write one Output, or all that are enabled, in one transaction. A dry run rolls it back."""
     db, started = execution.required(db), time.perf_counter()
-    planned = plan(document, db, job, node_id)
+    return _carried_out(plan(document, db, job, node_id), document, db, job, started, dry_run)
 
+
+def write_step(db: Database, target: Target, analysis: Analysis, job: Job) -> tuple[Written, Sequence[Problem]]:
+    """An Output of a run, in a transaction of its own."""
+    started = time.perf_counter()
+    with db._session(analysis.document.timezone, job) as session:
+        planned = _planned([target], analysis, session if session.dialect is not POSTGRES else None, {})
+    return _carried_out(planned, analysis.document, db, job, started, dry_run=False).value, planned.warnings
+
+
+def _carried_out(
+    planned: Plan, document: Document, db: Database, job: Job, started: float, dry_run: bool
+) -> execution.Outcome[Written]:
     def attempt(careful: bool) -> tuple[list[dict[str, Any]], str]:
         with db._writing(document.timezone, job, commit=not dry_run) as session:
             if planned.dialect is POSTGRES:

@@ -46,7 +46,7 @@ class GroupReport:
     def of(cls, container_id: str, members: Sequence[StepReport], current_pass: int, passes: int) -> "GroupReport":
         statuses = {member.status for member in members}
         ranked: tuple[StepStatus, ...] = ("failed", "running", "paused", "cancelled", "waiting", "done")
-        status = next((one for one in ranked if one in statuses), "skipped")
+        status: StepStatus = next((one for one in ranked if one in statuses), "skipped")
         failed = tuple(member.id for member in members if member.status == "failed")
         done, seconds = sum(one.status == "done" for one in members), sum(one.seconds or 0 for one in members)
         return cls(container_id, status, done, len(members), seconds, failed, current_pass, passes)

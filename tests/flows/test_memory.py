@@ -10,7 +10,7 @@ import pytest
 import cteflow_nb as cf
 from cteflow_nb.compiler import memory
 from cteflow_nb.compiler.analysis import Analysis
-from cteflow_nb.engines import duckdb, postgres, revisions
+from cteflow_nb.engines import duckdb, postgres_session, revisions
 from cteflow_nb.steps import STEPS, Step, step
 from tests.support.postgres import execute
 

@@ -18,6 +18,7 @@ class Schemas(NamedTuple):
     telematics: str = "raw_telematics_data"
     business: str = "raw_business_data"
     output: str = "processed_custom_data"
+    scratch: str = "cteflow_scratch"
 
 
 @dataclass(frozen=True)
