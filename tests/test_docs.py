@@ -25,9 +25,12 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     names = {"cf": cf, "pd": pd, "db": db, "flow": cf.Flow(db=db)}
     for block in blocks(page, "python"):
         exec(block, names)
+        assert "run" not in names or names["run"].status == "done", names["run"]  # a run that fails raises nothing
     assert [node.id for node in names["flow"] if node.preview().empty] == []
 
 
 def test_the_yaml_example_is_what_export_writes():
-    (text,) = blocks("docs/yaml.md", "yaml")
+    text, settings = blocks("docs/yaml.md", "yaml")
     assert cf.Flow.from_yaml(text).to_yaml() == text
+    nodes = "".join(f"  - {{id: {name}, type: custom}}\n" for name in ("load", "tidy", "report"))
+    assert cf.Flow.from_yaml(f"cte_nodes:\n{nodes}{settings}").to_yaml().endswith(settings)

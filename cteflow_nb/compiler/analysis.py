@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from cteflow_nb.compiler import fences, naming, sharing, variables, write_drift
+from cteflow_nb.compiler import fences, naming, needs_run, sharing, variables, write_drift
 from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
 from cteflow_nb.compiler.checks import Checker
 from cteflow_nb.compiler.memory import Known, Memory
@@ -14,7 +14,7 @@ from cteflow_nb.errors import FlowError, Problem, listing, nearest
 from cteflow_nb.graph import order
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql.dialects import DIALECTS, Dialect
-from cteflow_nb.sql.names import quote
+from cteflow_nb.sql.names import comment, quote
 from cteflow_nb.steps import STEPS
 from cteflow_nb.steps.base import Build, Fault, Input, Place
 from cteflow_nb.steps.base.own import is_built_in
@@ -56,6 +56,10 @@ class Analysis:
     def _answering(self) -> dict[str, list[str]]:
         return naming.index(self.document.nodes)
 
+    @cached_property
+    def _needing_a_run(self) -> dict[str, str]:
+        return needs_run.reasons(self.document)
+
     def problems(self, target: str | None = None) -> list[Problem]:
         """Those of one node and all that feeds it, or of every node."""
         nodes = self.nodes.values() if target is None else self.chain(target)
@@ -67,6 +71,9 @@ class Analysis:
             return []
         whose = "it" if cause == target else f"{target}, which depends on it,"
         message = f"this node is disabled, so {whose} has no rows. Enable it, or ask for another node."
+        if (home := self.document.homes.get(cause)) and home.execution and home.disabled:
+            whose = "it" if cause == target else f"{target}, which comes after that,"
+            message = f'its execution container "{home.label}" is disabled, so {whose} has no rows. Enable that.'
         return [Problem(cause, None, message, where=str(self.document.nodes[cause]))]
 
     def chain(self, target: str) -> list[Compiled]:
@@ -75,6 +82,14 @@ class Analysis:
 
     def query(self, target: str, *, limit: int | None = None, dialect: Dialect | None = None) -> str:
         """The query for a node, or a FlowError with every error and as much SQL as there is."""
+        sql = self.one_pass(target, limit=limit, dialect=dialect)
+        if reason := self._needing_a_run.get(target):
+            problem = needs_run.problem(self.document.nodes[target], reason)
+            raise FlowError(problems=[problem], sql=f"{comment(needs_run.ONE_PASS)}\n{sql}")
+        return sql
+
+    def one_pass(self, target: str, *, limit: int | None = None, dialect: Dialect | None = None) -> str:
+        """As `query`, but also for a node whose true rows only a run gives."""
         chain, dialect = self.chain(target), dialect or self.runs_in
         errors = self.stopped(target) + [problem for problem in self.problems(target) if problem.severity == "error"]
         if not errors:

@@ -8,8 +8,9 @@ from itertools import count
 from cteflow_nb.compiler import naming, rewire, variables
 from cteflow_nb.compiler.renaming import mentions, renamed
 from cteflow_nb.errors import FlowError
-from cteflow_nb.graph import boxes, edits, layout, order
+from cteflow_nb.graph import boxes, edits, layout, order, sequencing
 from cteflow_nb.graph.document import MAX_NODES, Document, Picked, Position, Vacancy
+from cteflow_nb.graph.handling import End, Ordering
 
 
 def extract(document: Document, picked: Picked) -> Document:
@@ -24,7 +25,11 @@ def extract(document: Document, picked: Picked) -> Document:
         containers={key: document.container(key) for key in picked.containers},
         annotations={key: document.annotation(key) for key in picked.annotations},
     )
+    ends = set(_ends(piece.nodes, piece.containers))
+    piece = replace(piece, orderings=tuple(edge for edge in document.orderings if {*edge} <= ends))
     for node in piece.nodes.values():
+        if node.handling.go_to and node.handling.go_to not in wanted:
+            piece = sequencing.set_handling(piece, node.id, go_to=None)
         if (home := document.homes.get(node.id)) and home.disabled and home.id not in piece.containers:
             piece = edits.update(piece, node.id, disabled=True)
         for source in dict.fromkeys(node.sources).keys() - wanted:
@@ -60,6 +65,7 @@ def paste(document: Document, piece: Document, at: Position | None = None) -> tu
             edge_extra={ids[source]: extra for source, extra in node.edge_extra.items()},
             vacancies=tuple(Vacancy(at, ids.get(other, other)) for at, other in node.vacancies),
             position=Position(places[node.id].x + dx, places[node.id].y + dy),
+            handling=replace(node.handling, go_to=ids.get(node.handling.go_to, "")),
         )
     containers, annotations = dict(document.containers), dict(document.annotations)
     for old, new in container_ids.items():
@@ -69,11 +75,13 @@ def paste(document: Document, piece: Document, at: Position | None = None) -> tu
         note = piece.annotations[old]
         annotations[new] = replace(note, id=new, x=note.x + dx, y=note.y + dy)
     pasted = Picked(*(tuple(fresh.values()) for fresh in (ids, container_ids, annotation_ids)))
-    return replace(document, nodes=nodes, containers=containers, annotations=annotations), pasted
+    copies = _copies(piece, pasted)
+    orderings = (*document.orderings, *(Ordering(copies[first], copies[then]) for first, then in piece.orderings))
+    return replace(document, nodes=nodes, containers=containers, annotations=annotations, orderings=orderings), pasted
 
 
 def duplicate(document: Document, picked: Picked) -> tuple[Document, Picked]:
-    """As a paste just below, but the copies keep the inputs of their originals."""
+    """As a paste just below, but the copies keep the inputs of their originals, and wait for what those wait for."""
     piece = extract(document, picked)
     result, pasted = paste(document, piece)
     for old, new in zip(piece.nodes, pasted.nodes, strict=True):
@@ -81,7 +89,19 @@ def duplicate(document: Document, picked: Picked) -> tuple[Document, Picked]:
         for source in dict.fromkeys(original.sources).keys() - piece.nodes.keys():
             result = rewire.connect(result, source, new)
         result = edits.update(result, new, label=original.label and f"{original.label} copy")
-    return result, pasted
+    copies = _copies(piece, pasted)
+    waits = (
+        Ordering(first, copies[then]) for first, then in document.orderings if then in copies and first not in copies
+    )
+    return replace(result, orderings=(*result.orderings, *waits)), pasted
+
+
+def _ends(nodes: Iterable[str], containers: Iterable[str]) -> list[End]:
+    return [*(End("node", key) for key in nodes), *(End("container", key) for key in containers)]
+
+
+def _copies(piece: Document, pasted: Picked) -> dict[End, End]:
+    return dict(zip(_ends(piece.nodes, piece.containers), _ends(pasted.nodes, pasted.containers), strict=True))
 
 
 def _fresh(ids: Iterable[str], taken: Iterable[str], own: Iterable[str]) -> dict[str, str]:

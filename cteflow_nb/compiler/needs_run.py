@@ -11,6 +11,7 @@ from cteflow_nb.graph.handling import End
 from cteflow_nb.graph.sequence import Sequence
 from cteflow_nb.graph.sequencing import named
 
+ONE_PASS = "Only a run gives this step's rows. This is one pass, with the present values and no conditions."
 _ADVICE = "Use flow.run(), or `cteflow run`."
 
 
@@ -30,13 +31,11 @@ class _OnePass(Document):
 def as_one_pass(document: Document) -> Document:
     """The document, for a query that may take each loop once, with the present values, and ignore conditions.
 
-    It equals no other document, so never store it as a flow's: `as_stored` takes the mark off.
+    It equals no other document, so never store it as a flow's.
     """
-    return _as(_OnePass, document) if _has_settings(document) else document
-
-
-def as_stored(document: Document) -> Document:
-    return _as(Document, document) if isinstance(document, _OnePass) else document
+    if not _has_settings(document):
+        return document
+    return _OnePass(**{one.name: getattr(document, one.name) for one in fields(Document)})
 
 
 def reasons(document: Document) -> dict[str, str]:
@@ -67,10 +66,10 @@ def preview_warning(node: Node, reason: str) -> Problem:
     return Problem(node.id, None, f"{reason}. {shown} For its real rows, use flow.run().", "warning", where=str(node))
 
 
-def check(document: Document, node_ids: Iterable[str]) -> None:
-    found = reasons(document)
-    if problems := [problem(document.nodes[node_id], found[node_id]) for node_id in node_ids if node_id in found]:
-        raise FlowError(problems=problems)
+def check(document: Document) -> None:
+    """Refuse a flow in which any step needs a run, by the name of the first."""
+    for node_id, reason in reasons(document).items():
+        raise FlowError(problems=[problem(document.nodes[node_id], reason)])
 
 
 def check_whole(document: Document, doing: str) -> None:
@@ -112,7 +111,3 @@ def _has_settings(document: Document) -> bool:
         or any(node.handling.conditions for node in document.nodes.values())
         or bool(_callers(document))
     )
-
-
-def _as(kind: type[Document], document: Document) -> Document:
-    return kind(**{one.name: getattr(document, one.name) for one in fields(Document)})

@@ -61,7 +61,7 @@ def column_names(analysis: Analysis, node_id: str) -> list[str]:
 
 def column_of(analysis: Analysis, node_id: str, name: str) -> str:
     """A node's own spelling of a column, or a FlowError that says why it has none."""
-    analysis.query(node_id)
+    analysis.one_pass(node_id)
     names = column_names(analysis, node_id)
     if len(found := matches(name, names)) == 1:
         return found[0]

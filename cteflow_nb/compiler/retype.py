@@ -11,6 +11,7 @@ from cteflow_nb.compiler.renaming import may_read, renamed, short_name
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import edits, order
 from cteflow_nb.graph.document import Document, Node, Vacancy
+from cteflow_nb.graph.handling import Handling
 from cteflow_nb.sql.names import quote
 from cteflow_nb.steps import STEPS
 from cteflow_nb.steps.base import Params
@@ -33,7 +34,7 @@ def awakened(document: Document, node_id: str) -> Document:
     nodes = dict(document.nodes)
     for other in document.disabled:
         nodes[other] = replace(nodes[other], disabled=other != node_id and len(nodes[other].sources) == 1)
-    return replace(document, nodes=nodes, containers={})
+    return replace(document, nodes=nodes, containers={}, orderings=())
 
 
 def convert(document: Document, compiled: Compiled, type_name: str, schemas: Schemas) -> tuple[Document, list[str]]:
@@ -121,6 +122,8 @@ def without_disabled(document: Document) -> Document:
             document = healed
         else:  # it is one side of a join whose other side is its input, and a join needs two names
             params = Custom.starter(quote(short_name(source, (), cte_names(document.nodes))))
-            document = edits.update(document, node_id, type=Custom.type, params=params, disabled=False)
+            document = edits.update(
+                document, node_id, type=Custom.type, params=params, disabled=False, handling=Handling()
+            )
     enabled = {key: replace(container, disabled=False) for key, container in document.containers.items()}
     return replace(document, containers=enabled)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
 
+from cteflow_nb.compiler import run_variables
 from cteflow_nb.compiler.query import Compiled
 from cteflow_nb.errors import FlowError, listing, nearest
 from cteflow_nb.graph.document import Document, Node
@@ -50,7 +51,7 @@ def uses(node: Node, declared: Mapping[str, Variable]) -> list[Use]:
 
 
 def used(document: Document) -> dict[str, Variable]:
-    """The variables that some node holds."""
+    """The variables that some node, condition or loop holds."""
     names = _names(document)
     return {name: variable for name, variable in document.variables.items() if name in names}
 
@@ -132,6 +133,8 @@ def remove(document: Document, name: str) -> Document:
         raise FlowError(unknown(name, declared))
     if users := [node.id for node in document.nodes.values() if name in {use.name for use in uses(node, declared)}]:
         raise FlowError(f"variable {name} is used by {listing(users)}. Take {{{name}}} out of there first.")
+    if users := [words for words, names in run_variables.users(document) if name in names]:
+        raise FlowError(f"variable {name} is used by {listing(users)}. Take it out of there first.")
     return replace(document, variables={key: variable for key, variable in declared.items() if key != name})
 
 
@@ -152,7 +155,8 @@ def fitted(piece: Document, document: Document) -> Document:
 
 
 def _names(document: Document) -> set[str]:
-    return {use.name for node in document.nodes.values() for use in uses(node, document.variables)}
+    held = {use.name for node in document.nodes.values() for use in uses(node, document.variables)}
+    return held.union(*(names for _, names in run_variables.users(document)))
 
 
 def _renamed(document: Document, old: str, new: str) -> Document:
@@ -164,7 +168,8 @@ def _renamed(document: Document, old: str, new: str) -> Document:
         return document
     declared = (replace(one, name=new) if one.name == old else one for one in document.variables.values())
     nodes = {node_id: _changed(node, rename) for node_id, node in document.nodes.items()}
-    return replace(document, nodes=nodes, variables={one.name: one for one in declared})
+    document = replace(document, nodes=nodes, variables={one.name: one for one in declared})
+    return run_variables.renamed(document, old, new)
 
 
 def _spelled_as(text: str, field: Field[Any], declared: Mapping[str, Variable]) -> str:

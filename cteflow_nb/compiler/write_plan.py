@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from cteflow_nb.compiler import write_increments
+from cteflow_nb.compiler import needs_run, write_increments
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Schemas, TableList, no_column
 from cteflow_nb.compiler.query import Compiled, assemble, ctes
@@ -67,6 +67,7 @@ def outputs(document: Document, node_id: str | None) -> list[str]:
     """The one Output that is asked for, or all that are enabled."""
     every = [node.id for node in document.nodes.values() if isinstance(node.step, Output)]
     if node_id is None:
+        needs_run.check_whole(document, "a write, a schedule or an export of the Outputs")
         idle = {*document.disabled, *order.idle(document)}
         if enabled := [output for output in every if output not in idle]:
             return enabled

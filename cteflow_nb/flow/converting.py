@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from cteflow_nb.compiler import retype
+from cteflow_nb.compiler import needs_run, retype
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Schemas
 from cteflow_nb.engines import Database
@@ -87,6 +87,8 @@ class Converting(FlowBase):
         return Handle(cast("Flow", self), calls.add(self._state, node, may_loop=True, **common))
 
     def _portable(self) -> Document:
+        needs_run.check_whole(self._state.document, "a portable file")
+        needs_run.check(self._state.document)
         document = retype.without_disabled(self._state.document)
         analysis = interruptibly(lambda job: execution.analyse_anyhow(document, self.db, job))[0]
         if document.timezone != "UTC":

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from cteflow_nb.compiler import matching
+from cteflow_nb.compiler import matching, needs_run
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.engines import Database, plans
 from cteflow_nb.engines.jobs import Cancelled, Job
@@ -36,6 +36,7 @@ def measure(
     Unless `exact`, each count has a second; and if `priced`, it is not begun where the planner expects it to be slow.
     """
     seconds, slow = None if exact else QUICK_SECONDS, set[str]()
+    document = needs_run.as_one_pass(document)
     analysis = execution.analyse(document, db, job, list(node_ids))
     for node_id, compiled in analysis.nodes.items():
         if node_id not in node_ids or not compiled.sound:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from cteflow_nb.compiler import needs_run
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Rejected
 from cteflow_nb.compiler.query import Compiled
@@ -75,9 +76,14 @@ def run(
     seconds: float | None = None,
     fetch: Fetch = lambda session, select: session.fetch(select),
 ) -> Outcome[T]:
-    """Fetch a node's rows, or those of the query that `about` makes of its own. `seconds` shortens the timeout."""
+    """Fetch a node's rows, or those of the query that `about` makes of its own. `seconds` shortens the timeout.
+
+    The first `limit` rows are a preview, which of a node that needs a run shows one pass, and warns.
+    """
     db = required(db)
-    started, node = time.perf_counter(), document.node(target)
+    started, node, cautions = time.perf_counter(), document.node(target), []
+    if limit is not None and not about and (reason := needs_run.reasons(document).get(target)):
+        document, cautions = needs_run.as_one_pass(document), [needs_run.preview_warning(node, reason)]
     with db._session(document.timezone, job) as session:
         analysis = Analysis(document, session, [target], job.check)
         sql, compiled = runnable(analysis, target, limit), None
@@ -98,7 +104,7 @@ def run(
                 culprit.node.id if culprit else target, field, str(error), item=item, part=part, where=where
             )
             raise FlowError(problems=[problem], sql=sql, details=error.details) from None
-    return Outcome(value, sql, analysis.problems(), time.perf_counter() - started, compiled)
+    return Outcome(value, sql, [*cautions, *analysis.problems()], time.perf_counter() - started, compiled)
 
 
 def _sliced(analysis: Analysis, target: str, session: Session, limit: int) -> slices.Sliced | None:
@@ -126,10 +132,10 @@ def sample(node: Node, rows: Rows, most: int) -> Sample:
 
 
 def glance(document: Document, db: Database | None, job: Job, most: int) -> tuple[Analysis, Sample | None]:
-    """All that can be told of a flow, with the first rows of its result if it has no errors."""
+    """All that can be told of a flow, with the first rows of its result if one query can give them."""
     analysis, unreachable = analyse_anyhow(document, db, job)
     result = analysis.nodes.get(document.result_id or document.default_result() or "")
-    if not (db and most and result and result.sound) or unreachable:
+    if not (db and most and result and result.sound) or unreachable or result.node.id in needs_run.reasons(document):
         return analysis, None
     return analysis, sample(result.node, run(document, db, job, result.node.id, Rows.joined, most + 1).value, most)
 

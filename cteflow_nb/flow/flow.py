@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from cteflow_nb.compiler import rewire, schedules
+from cteflow_nb.compiler import rewire, run_settings, schedules
 from cteflow_nb.engines import Database
 from cteflow_nb.errors import FlowError, Problem, listing, nearest, warn
 from cteflow_nb.flow import calls
@@ -15,7 +15,9 @@ from cteflow_nb.flow.exporting import Exporting
 from cteflow_nb.flow.fetching import Fetching
 from cteflow_nb.flow.handle import Handle
 from cteflow_nb.flow.insights import Insights
+from cteflow_nb.flow.running import Running
 from cteflow_nb.flow.scheduling import Scheduling
+from cteflow_nb.flow.sequencing import Sequencing
 from cteflow_nb.flow.state import State
 from cteflow_nb.flow.variables import Varying
 from cteflow_nb.flow.writing import Writing
@@ -29,7 +31,7 @@ from cteflow_nb.views import outline
 from cteflow_nb.views.query import Query
 
 
-class Flow(Fetching, Converting, Exporting, Insights, Tracing, Varying, Writing, Scheduling):
+class Flow(Fetching, Converting, Exporting, Insights, Tracing, Varying, Writing, Scheduling, Sequencing, Running):
     """A graph of SQL steps. Start it with `telematics`, `business`, `table` or `custom`, and go on from the handle.
 
     Queries run in `timezone`. `dialect` is the one in which the flow's SQL is written: "postgres" or "duckdb".
@@ -122,6 +124,7 @@ class Flow(Fetching, Converting, Exporting, Insights, Tracing, Varying, Writing,
         """Every problem of every node. It raises none."""
         analysis, unreachable = self._analysis()
         problems = analysis.problems() + schedules.problems(analysis.document)
+        problems += run_settings.problems(analysis.document) + self._run_problems()
         try:
             problems += analysis.stopped(analysis.document.result())
         except FlowError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,9 +13,11 @@ from cteflow_nb.compiler.naming import cte_names
 from cteflow_nb.errors import FlowError, listing, nearest
 from cteflow_nb.flow import calls
 from cteflow_nb.formats.files import PathLike
-from cteflow_nb.graph import edits
+from cteflow_nb.graph import edits, sequencing
 from cteflow_nb.graph.document import Document, Node
+from cteflow_nb.graph.handling import HANDLING, plain_condition
 from cteflow_nb.sql.names import matches, quote
+from cteflow_nb.steps.base.lists import Rows
 from cteflow_nb.views import outline
 from cteflow_nb.views.chart import Chart
 from cteflow_nb.views.joins import JoinReport
@@ -28,11 +30,14 @@ if TYPE_CHECKING:
 
     from cteflow_nb.flow.flow import Flow
 
+_SETTINGS = (*HANDLING, "memo")
+
 
 class Handle:
     """A node. Its parameters are attributes to read and set, and each node type that can follow it is a method.
 
-    In an f-string it gives the name by which SQL reads it.
+    So is how a run treats it: `breakpoint`, `on_error`, `retries`, `retry_seconds`, `conditions`, `go_to` and `memo`.
+    `handling` holds all of those. In an f-string it gives the name by which SQL reads it.
     """
 
     flow: Flow
@@ -89,21 +94,53 @@ class Handle:
         return self.compile().sql
 
     def set(self, **changes: Any) -> Self:
-        """Change parameters, `label`, `description`, `colour` or `disabled`, as one undo step. None unsets one."""
+        """Change parameters, `label`, `description`, `colour`, `disabled` or a run's settings, as one undo step.
+
+        None unsets one. Where the node's type has a parameter of a setting's name, that is meant: see `set_handling`.
+        """
+        settings = {
+            name: changes.pop(name) for name in _SETTINGS if name in changes and self._is_setting(name, changes)
+        }
+        handle = self._handling(settings)
         texts = {"colour": edits.colour(changes.pop("colour"))} if "colour" in changes else {}
         texts |= {name: calls.text(name, changes.pop(name)) for name in ("label", "description") if name in changes}
         disabled = calls.flag("disabled", changes.pop("disabled")) if "disabled" in changes else None
         for name in changes.keys() - self._fields.keys() - self._node.params.keys():
-            known = f"{nearest(name, self._fields)}\nIt has: {listing(self._fields)}."
+            hint = nearest(name, self._fields) or nearest(name, _SETTINGS, cutoff=0.8)
+            known = f"{hint}\nIt has: {listing(self._fields)}."
             raise FlowError(f'{self._node} has no parameter "{name}".{known}')
         params = calls.plain(changes)
 
         def edit(document: Document) -> Document:
             document = edits.update(edits.set_params(document, self.id, params), self.id, **texts)
+            document = handle(document)
             return document if disabled is None else edits.switch(document, self.id, disabled=disabled)
 
         self.flow._state.edit(edit)
         return self
+
+    def set_handling(self, **settings: Any) -> Self:
+        """As `set`, for a run's settings alone, whatever parameters the node's type has."""
+        self.flow._state.edit(self._handling(settings))
+        return self
+
+    def _is_setting(self, name: str, changes: Mapping[str, Any]) -> bool:
+        """A Check's own `conditions` are SQL, so mappings can only be a run's."""
+        if name != "conditions" or name not in self._fields or isinstance(self._fields[name], Rows):
+            return name not in self._fields
+        listed = changes[name] if isinstance(changes[name], list | tuple) else [changes[name]]
+        return any(isinstance(one, Mapping) for one in listed)
+
+    def _handling(self, settings: dict[str, Any]) -> Callable[[Document], Document]:
+        memo = {"description": calls.text("memo", settings.pop("memo") or "")} if "memo" in settings else {}
+        if isinstance(settings.get("go_to"), Handle):
+            settings["go_to"] = self.flow._id(settings["go_to"])
+        return lambda document: sequencing.set_handling(edits.update(document, self.id, **memo), self.id, **settings)
+
+    def _settings(self) -> dict[str, Any]:
+        handling = self._node.handling
+        conditions = [*map(plain_condition, handling.conditions)]
+        return vars(handling) | {"conditions": conditions, "go_to": handling.go_to or None, "memo": self.description}
 
     def compile(self, *, dialect: str | None = None) -> Query:
         return self.flow.compile(self, dialect=dialect)
@@ -168,13 +205,17 @@ class Handle:
             return calls.method(self.flow, step, self)
         if name in self._fields:
             return self.params.get(name)
+        if name in _SETTINGS:
+            return self._settings()[name]
+        if name == "handling":
+            return MappingProxyType(self._settings())
         raise AttributeError(f'{self._node} has no method or parameter "{name}".{nearest(name, dir(self))}')
 
     def __setattr__(self, name: str, value: Any) -> None:
         self.set(**{name: value})
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *calls.methods(on_node=True), *self._fields]
+        return [*super().__dir__(), *calls.methods(on_node=True), *{*self._fields, *_SETTINGS, "handling"}]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Handle) and (other.flow, other.id) == (self.flow, self.id)

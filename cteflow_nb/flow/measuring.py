@@ -13,12 +13,20 @@ from cteflow_nb.flow import execution
 from cteflow_nb.graph.document import Document
 from cteflow_nb.sql import summaries
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Column, Columns, Kind
-from cteflow_nb.sql.names import matches
+from cteflow_nb.sql.names import matches, quote
+from cteflow_nb.steps.base.variables import Variable
 from cteflow_nb.views.chart import COLOURS, Chart, Point
 from cteflow_nb.views.joins import JoinReport, JoinSide
 from cteflow_nb.views.profile import ColumnProfile, Profile
 
 CHART_STRETCHES = 300
+_VARIABLE_TYPES: dict[Kind | None, str] = {
+    Kind.INTEGER: "integer",
+    Kind.BOOLEAN: "boolean",
+    Kind.DATE: "date",
+    **dict.fromkeys((Kind.FLOAT, Kind.NUMERIC), "number"),
+    **dict.fromkeys((Kind.TIMESTAMP, Kind.INSTANT), "timestamp"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Measuring:
     def columns(self, node_id: str) -> Columns:
         """Raises the node's errors, if it has any."""
         analysis = execution.analyse(self.document, execution.required(self.db), self.job, node_id)
-        analysis.query(node_id)
+        analysis.one_pass(node_id)
         return analysis.nodes[node_id].columns or ()
 
     def _ask(
@@ -56,6 +64,19 @@ class Measuring:
         if len(found) > most:
             raise FlowError(f'"{name}" has more than {most:,} values. Filter first, or list those that you want.')
         return found
+
+    def first(self, node_id: str, column: str, name: str) -> Variable:
+        """A variable of a column's type, whose default is the column's least value."""
+        found = _column(self.columns(node_id), column, "the column")
+
+        def about(query: str, _: Columns) -> str:
+            return f"SELECT {quote(found.name)} FROM (\n{query}\n) AS q ORDER BY 1 NULLS LAST LIMIT 1"
+
+        least = next((row[0] for row in self._ask(node_id, about)), None) or ""
+        try:
+            return Variable.declared(name, least, _VARIABLE_TYPES.get(found.kind, "text"))
+        except FlowError:
+            return Variable.declared(name, least)
 
     def profile(self, node_id: str, limit: int | None = None) -> Profile:
         columns = self.columns(node_id)

@@ -13,6 +13,7 @@ from typing import Any
 
 from cteflow_nb.formats.yaml_read import OWN_KEY, OWN_VERSION
 from cteflow_nb.graph.document import COLOURS, MAX_NODES
+from cteflow_nb.graph.handling import MOST_RETRIES, TESTS
 from cteflow_nb.sql.dialects import DIALECTS
 from cteflow_nb.sql.values import TYPES
 from cteflow_nb.steps import Step
@@ -157,14 +158,53 @@ def _node(step: type[Step]) -> Schema:
     return {"if": is_it, "then": rules}
 
 
+def _conditions() -> Schema:
+    tests = [test for on in ("variable", "table") for test in TESTS[on]]
+    parts = dict.fromkeys(("variable", "table", "schema", "file", "value"), _VALUE)
+    parts |= {
+        "time": _one_of(TESTS["time"]),
+        "test": _one_of([*tests, "==", "<>", "has_rows"]),
+        "value": _listed(_VALUE),
+    }
+    return _about("All must be met, or a run skips this", _listed({**_mapping(parts), **_has(*TESTS)}))
+
+
+def _loop() -> Schema:
+    ends = _about("The first and the last", {"type": "array", "items": _VALUE, "minItems": 2, "maxItems": 2})
+    forms = {"integers": ends, "letters": ends, "step": _VALUE, "column": _VALUE}
+    forms |= dict.fromkeys(("values", "exclude"), _listed(_VALUE))
+    variable = {"if": {"type": "array"}, "then": _listed(_VALUE), "else": _mapping(forms)}
+    whole = {
+        "variables": _about(
+            "The values of each, by name", {"type": ["object", "null"], "additionalProperties": variable}
+        ),
+        **dict.fromkeys(("table", "schema", "where"), _VALUE),
+        "columns": _about("Those of the table, each for the variable of its name", {}),
+        "combine": _about("Whether later steps read the rows of every pass, and not those of the last", _FLAG),
+    }
+    short = {"type": "object", "not": _has("variables"), "additionalProperties": {"anyOf": [variable, _VALUE]}}
+    return _about("A run makes a pass for each combination of values", {"anyOf": [_mapping(whole), short, _UNSET]})
+
+
 def _own() -> Schema:
     colour = _optional(_one_of(COLOURS))
     box = dict.fromkeys(("x", "y", "width", "height"), _NUMERIC) | {"id": _VALUE, "colour": colour}
     variable = {"type": _optional(_one_of(TYPES)), "default": _VALUE, "choices": {"type": ["array", "null"]}}
     variable |= dict.fromkeys(("min", "max"), _optional(_NUMERIC))
     entry = {"if": {"type": "object"}, "then": _mapping(variable, "default"), "else": _VALUE}
-    node = _mapping({"disabled": _FLAG, "colour": colour, "lost_inputs": {"type": ["object", "null"]}})
+    handling = {
+        "breakpoint": _about("Whether a run pauses before the step", _FLAG),
+        "on_error": _optional(_one_of(("stop", "continue"))),
+        "retries": _optional({**_FORMS[fields.Count], "maximum": MOST_RETRIES}),
+        "retry_seconds": _optional({**_NUMERIC, "minimum": 0}),
+        "conditions": _conditions(),
+        "go_to": _about("The later step at which a run goes on if the conditions are not met", _VALUE),
+    }
+    node = _mapping({"disabled": _FLAG, "colour": colour, "lost_inputs": {"type": ["object", "null"]}, **handling})
+    end = {"if": {"type": "object"}, "then": _mapping({"container": _VALUE}, "container"), "else": _VALUE}
     container = {"id": _VALUE, "label": _VALUE, "members": _listed(_VALUE), "collapsed": _FLAG, "disabled": _FLAG}
+    container |= {"execution": _about("Whether a run takes it as one sealed unit", _FLAG)}
+    container |= {"conditions": _conditions(), "loop": _loop()}
     return _mapping(
         {
             "version": _optional({"enum": [OWN_VERSION, str(OWN_VERSION)]}),
@@ -174,6 +214,9 @@ def _own() -> Schema:
             "variables": _about("By name", {"type": ["object", "null"], "additionalProperties": entry}),
             "nodes": _about("By node id", {"type": ["object", "null"], "additionalProperties": node}),
             "containers": _listed(_mapping(container)),
+            "orderings": _about(
+                "Edges that carry no rows", _listed(_mapping({"first": end, "then": end}, "first", "then"))
+            ),
             "notes": _listed(_mapping({"text": _VALUE, **box})),
             "highlights": _listed(_mapping({"label": _VALUE, **box})),
         }

@@ -12,7 +12,7 @@ from functools import cached_property
 from cteflow_nb.compiler import naming
 from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.errors import FlowError
-from cteflow_nb.formats import python_calls, python_forms
+from cteflow_nb.formats import python_calls, python_forms, python_runs
 from cteflow_nb.formats.python_text import Call, Code, flat, is_name, laid_out, statement
 from cteflow_nb.graph import edits, order
 from cteflow_nb.graph.document import Document, Node
@@ -77,7 +77,8 @@ class _Writer:
         statements = [text for chain in chains for text in self._statements(chain, result if is_chosen else None)]
         ending = [f"flow.result = {self._reference(result)}"] if result and is_chosen else []
         ending += ["flow.locked = True"] if document.locked else []
-        sections = ["import cteflow_nb as cf", _spaced(self._opening()), _spaced(statements), "\n".join(ending)]
+        sections = ["import cteflow_nb as cf", _spaced(self._opening()), _spaced(statements)]
+        sections += [_spaced(list(python_runs.statements(document))), "\n".join(ending)]
         return "\n\n".join(filter(None, sections)) + "\n"
 
     def _opening(self) -> list[str]:
@@ -152,7 +153,9 @@ class _Writer:
             call = Call("add", [node.type], {**stated, **common})
         settings: dict[str, object] = {name: None for name in made.params if name not in node.params}
         settings |= {"colour": node.colour} if node.colour else {}
-        settings |= {"disabled": True} if node.id in self.document.disabled else {}
+        home = self.document.homes.get(node.id)
+        is_off = node.disabled if home and python_runs.is_stated(home) else node.id in self.document.disabled
+        settings |= {"disabled": True} if is_off else {}
         return [call, *([Call("set", (), settings)] if settings else [])], not (form and node.sources)
 
     def _form(self, node: Node) -> python_forms.Form | None:

@@ -8,13 +8,15 @@ from typing import Any, Literal
 
 from cteflow_nb.compiler.renaming import may_read
 from cteflow_nb.errors import FlowError, nearest
+from cteflow_nb.formats import yaml_runs
 from cteflow_nb.formats.yaml_text import Flat, Record
 from cteflow_nb.graph import edits
 from cteflow_nb.graph.boxes import SMALLEST_ANNOTATION
 from cteflow_nb.graph.document import Annotation, Container, Document, Node, Vacancy
+from cteflow_nb.graph.handling import HANDLING, Handling
 from cteflow_nb.steps.base.fields import as_text
 
-KEYS = ("locked", "nodes", "containers", "notes", "highlights")
+KEYS = ("locked", "nodes", "containers", "orderings", "notes", "highlights")
 FARTHEST = 10**7
 _KINDS: tuple[tuple[Literal["note", "highlight"], str, str], ...] = (
     ("note", "notes", "text"),
@@ -22,6 +24,8 @@ _KINDS: tuple[tuple[Literal["note", "highlight"], str, str], ...] = (
 )
 _BOX = ("x", "y", "width", "height")
 _ENTRY_KEYS = {"id", "label", "text", "members", "collapsed", "disabled", "colour", "color", "lost_inputs", *_BOX}
+_ENTRY_KEYS |= {*HANDLING, *yaml_runs.CONTAINER_KEYS}
+_USUAL = Handling()
 
 
 def coordinate(value: Any) -> float:
@@ -35,12 +39,14 @@ def coordinate(value: Any) -> float:
 def write(document: Document) -> dict[str, Any]:
     own: dict[str, Any] = {
         "locked": document.locked,
-        "nodes": {node.id: Flat(entry) for node in document.nodes.values() if (entry := _node_entry(node))},
+        "nodes": {node.id: entry for node in document.nodes.values() if (entry := _node_entry(node))},
         "containers": [
             {"id": c.id, "label": c.label, "members": c.members, **_set(collapsed=c.collapsed, disabled=c.disabled)}
+            | yaml_runs.container_entry(c)
             | dict(c.extra)
             for c in document.containers.values()
         ],
+        "orderings": yaml_runs.orderings_entry(document),
     }
     for kind, key, words in _KINDS:
         own[key] = [
@@ -56,22 +62,21 @@ def _set(**values: Any) -> dict[str, Any]:
 
 
 def _node_entry(node: Node) -> dict[str, Any]:
-    if not (node.disabled or node.colour or node.vacancies or node.own_extra):
+    if not (node.disabled or node.colour or node.vacancies or node.own_extra or node.handling != _USUAL):
         return {}
     has_sides = bool(node.step and (node.step.inputs or 0) > 1 and node.sources)
     lost = {other: at for at, other in node.vacancies if has_sides or may_read(node, other)}
-    return _set(disabled=node.disabled, colour=node.colour, lost_inputs=lost) | dict(node.own_extra)
+    entry = _set(disabled=node.disabled, colour=node.colour, lost_inputs=lost) | yaml_runs.node_entry(node.handling)
+    return (dict if node.handling.conditions else Flat)(entry | dict(node.own_extra))
 
 
-def read(document: Document, own: Mapping[str, Any], warn: Callable[[str], None]) -> Document:
+def read(document: Document, own: Record, warn: Callable[[str], None]) -> Document:
+    """The document must have its variables, as a loop declares those that it lacks."""
     reader = _Reader(own, warn)
-    return replace(
-        document,
-        locked=reader.flag(own, "locked", "the flow"),
-        nodes=reader.nodes(document.nodes),
-        containers=reader.containers(document.nodes),
-        annotations=reader.annotations(),
-    )
+    yaml_runs.refuse_slips(own, document.own_extra, KEYS, "the flow")
+    document = replace(document, locked=reader.flag(own, "locked", "the flow"), nodes=reader.nodes(document))
+    document = reader.with_containers(document)
+    return replace(document, orderings=yaml_runs.orderings(own, document), annotations=reader.annotations())
 
 
 def viewport(stored: Any, warn: Callable[[str], None]) -> dict[str, Any] | None:
@@ -93,7 +98,7 @@ def _in_lower_case(record: Record) -> Record:
 
 
 class _Reader:
-    def __init__(self, own: Mapping[str, Any], warn: Callable[[str], None]) -> None:
+    def __init__(self, own: Record, warn: Callable[[str], None]) -> None:
         self._own, self._warn = own, warn
 
     def flag(self, record: Mapping[str, Any], key: str, whose: str) -> bool:
@@ -115,15 +120,19 @@ class _Reader:
             self._warn(f"the colour of {whose} was reset: {error}")
             return ""
 
+    def _leave_out(self, stored: object, fault: str, outcome: str = "It was left out.") -> None:
+        yaml_runs.refuse_loss(stored, self._own, fault)
+        self._warn(f"{fault}. {outcome}")
+
     def _entries(self, key: str, noun: str, taken: set[str]) -> Iterator[tuple[str, Record, str]]:
         """Each mapping of a list, with an id of its own and the words that name it."""
         listed = self._own.get(key) or []
         if isinstance(listed, dict) and all(isinstance(value, dict) for value in listed.values()):
-            self._warn(f"{key} under x-cteflow is not a list. It was left out.")
+            self._leave_out(listed, f"{key} under x-cteflow is not a list")
             return
         for at, record in enumerate(listed if isinstance(listed, list) else [listed], 1):
             if not isinstance(record, Record):
-                self._warn(f"entry {at} of {key} is not a mapping. It was left out.")
+                self._leave_out(record, f"entry {at} of {key} is not a mapping")
                 continue
             record = _in_lower_case(record)
             whose = f"the {noun} on line {record.line}"
@@ -131,15 +140,16 @@ class _Reader:
             taken.add(entry_id := edits.free_id(taken, wanted or noun, numbered=not wanted))
             yield entry_id, record, whose
 
-    def nodes(self, nodes: Mapping[str, Node]) -> dict[str, Node]:
+    def nodes(self, document: Document) -> dict[str, Node]:
+        nodes = document.nodes
         result, entries = dict(nodes), self._own.get("nodes") or {}
         if not isinstance(entries, dict):
-            self._warn("nodes under x-cteflow is not a mapping by id. No node is disabled or coloured.")
+            self._leave_out(entries, "nodes under x-cteflow is not a mapping by id", "No node is disabled or coloured.")
             return result
         for node_id, entry in entries.items():
             if node_id not in nodes or not isinstance(entry, Record):
                 fault = "are not a mapping" if node_id in nodes else "name no node"
-                self._warn(f'the settings of "{node_id}" under x-cteflow {fault}. They were left out.')
+                self._leave_out(entry, f'the settings of "{node_id}" under x-cteflow {fault}', "They were left out.")
                 continue
             entry = _in_lower_case(entry)
             result[node_id] = replace(
@@ -147,14 +157,16 @@ class _Reader:
                 disabled=self.flag(entry, "disabled", node_id),
                 colour=self._colour(entry, node_id),
                 vacancies=self._vacancies(nodes[node_id], entry.get("lost_inputs") or {}),
-                own_extra=self._rest(entry, node_id, "disabled", "colour", "color", "lost_inputs"),
+                own_extra=self._rest(entry, node_id, "disabled", "colour", "color", "lost_inputs", *HANDLING),
+                handling=yaml_runs.node_handling(entry, node_id, document),
             )
         return result
 
     def _rest(self, record: Record, whose: str, *known: str) -> dict[str, Any]:
         rest = {key: value for key, value in record.items() if key not in known}
+        yaml_runs.refuse_slips(record, rest, known, whose)
         for key in rest:
-            if hint := nearest(key, {"disabled"} & {*known}):  # the one key that changes rows
+            if hint := nearest(key, {"disabled"} & {*known}) or nearest(key, {*HANDLING} & {*known}, cutoff=0.75):
                 self._warn(f'"{key}" of {whose} has no effect.{hint}')
         return rest
 
@@ -166,9 +178,8 @@ class _Reader:
         found = sorted(Vacancy(at, other) for other, at in lost.items() if other not in node.sources)
         return tuple(found[: takes and max(0, takes - len(node.sources))])
 
-    def containers(self, nodes: Mapping[str, Node]) -> dict[str, Container]:
-        result: dict[str, Container] = {}
-        housed: set[str] = set()
+    def with_containers(self, document: Document) -> Document:
+        nodes, housed = document.nodes, set[str]()
         for container_id, record, whose in self._entries("containers", "container", set()):
             listed, members = record.get("members") or [], []
             for member in map(as_text, listed if isinstance(listed, list) else [listed]):
@@ -177,15 +188,19 @@ class _Reader:
                     members.append(str(member))
                 else:
                     reason = "is in a container already" if member in nodes else "is not a node"
+                    yaml_runs.refuse_loss(record, self._own, f'the member "{member}" {reason}')
                     self._warn(f'"{member}" {reason}, so it was left out of {whose}.')
             if not members:
-                self._warn(f"{whose} has no members. It was left out.")
+                self._leave_out(record, f"{whose} has no members")
                 continue
             collapsed, disabled = (self.flag(record, key, whose) for key in ("collapsed", "disabled"))
-            extra = self._rest(record, whose, "id", "label", "members", "collapsed", "disabled")
+            extra = self._rest(
+                record, whose, "id", "label", "members", "collapsed", "disabled", *yaml_runs.CONTAINER_KEYS
+            )
             label = self._text(record, "label", whose)
-            result[container_id] = Container(container_id, label, tuple(members), collapsed, disabled, extra)
-        return result
+            container = Container(container_id, label, tuple(members), collapsed, disabled, extra)
+            document = yaml_runs.with_container(document, container, record)
+        return document
 
     def annotations(self) -> dict[str, Annotation]:
         result: dict[str, Annotation] = {}

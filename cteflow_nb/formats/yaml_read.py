@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cteflow_nb.errors import FlowError, listing, nearest
-from cteflow_nb.formats import yaml_canvas, yaml_text, yaml_variables
+from cteflow_nb.formats import yaml_canvas, yaml_runs, yaml_text, yaml_variables
 from cteflow_nb.formats.yaml_text import Bare, Record
 from cteflow_nb.graph.document import MAX_NODES, Document, Node, Position
 from cteflow_nb.sql import times
@@ -133,12 +133,13 @@ class _Reader:
         self._check_spelling(top, {*_TOP_KEYS, OWN_KEY} - {other}, "the flow")
         own = top.get(OWN_KEY) or Record()
         if not isinstance(own, Record):
+            yaml_runs.refuse_loss(own, top, f"{OWN_KEY} is not a mapping of keys to values")
             self.warnings.append(f"{OWN_KEY} is not a mapping of keys to values. It was left out.")
             own = Record()
         own = _known_keys(own, _OWN_KEYS)
         self._check_spelling(own, _OWN_KEYS, OWN_KEY)
-        document = yaml_canvas.read(_with_own_keys(document, own), own, self.warnings.append)
-        document = replace(document, variables=yaml_variables.read(own, self.misspellings.append))
+        document = replace(_with_own_keys(document, own), variables=yaml_variables.read(own, self.misspellings.append))
+        document = yaml_canvas.read(document, own, self.warnings.append)
         return Reading(document, (*self.warnings, *self.misspellings), bool(self.warnings), is_version_1)
 
     def _result(self, top: Record) -> str | None:

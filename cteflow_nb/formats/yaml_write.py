@@ -110,6 +110,8 @@ def lowered(analysis: Analysis, frames: Collection[str]) -> Document:
     """The document with its variables filled in, and each node of a type that Navixy lacks as Custom SQL."""
     filled = {node_id: analysis.nodes[node_id].node for node_id in analysis.document.nodes}
     document = replace(analysis.document, nodes=filled, variables={})
+    resting = {key: replace(one, conditions=(), loop=None) for key, one in document.containers.items()}
+    document = replace(document, containers=resting)  # a loop that is switched off would declare its variables anew
     if document.dialect != Document().dialect:
         raise FlowError(f"a portable file holds PostgreSQL's SQL, and this flow is in {analysis.written_in.title}'s.")
     for compiled in analysis.nodes.values():

@@ -1,6 +1,7 @@
 """What a document says of running it step by step. One query knows nothing of this."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from itertools import islice
@@ -116,10 +117,11 @@ def condition_from(mapping: object) -> Condition:
     if on == "time" and isinstance(given.get("value"), list | tuple):
         given["value"] = ", ".join(_texts(given["value"], "value"))
     parts = {key: _text(value, key) for key, value in given.items()}
-    test = " ".join(parts.get("time" if on == "time" else "test", "").lower().replace("_", " ").split())
-    test = _SPELLINGS.get(test, test) or ("" if on == "time" else TESTS[on][0])
-    if test not in TESTS[on]:
-        raise FlowError(f'"{test}" is not a test of a {on}. Its tests are: {listing(TESTS[on])}.')
+    typed = parts.get("time" if on == "time" else "test", TESTS[on][0])
+    test = " ".join(typed.lower().replace("_", " ").split())
+    if (test := _SPELLINGS.get(test, test)) not in TESTS[on]:
+        quotes = " In YAML, put quotes around a sign." * (on == "variable" and not test)  # a bare > is empty text
+        raise FlowError(f'"{typed}" is not a test of a {on}. Its tests are: {listing(TESTS[on])}.{quotes}')
     return Condition(on, test, "" if on == "time" else parts[on], parts.get("value", ""), parts.get("schema", ""))
 
 
@@ -207,6 +209,15 @@ def plain_loop(loop: Loop) -> dict[str, Any]:
     return {"variables": {one.name: _plain_variable(one) for one in loop.variables}, **source, **loop.extra}
 
 
+def with_numbers(plain: Any) -> Any:
+    """A plain shape as a person would write it: text that is a whole number, spelled the usual way, is that number."""
+    if isinstance(plain, dict):
+        return {key: with_numbers(value) for key, value in plain.items()}
+    if isinstance(plain, list):
+        return [*map(with_numbers, plain)]
+    return int(plain) if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", plain) else plain
+
+
 def truth(value: object, name: str) -> bool:
     try:
         return bool(TYPES["boolean"](_text(value, name) or "false"))
@@ -229,10 +240,10 @@ def _loop_variable(name: object, given: object) -> LoopVariable:
     if len(kinds) != 1:
         raise FlowError(f"{whose} must be a list, or a mapping with one of: values, integers, letters, column.")
     kind = kinds[0]
-    _check_keys(parts, (kind, "exclude", *["step"] * (kind in ("integers", "letters"))), whose)
+    _check_keys(parts, (kind, *{"column": (), "values": ("exclude",)}.get(kind, ("step", "exclude"))), whose)
     exclude = _texts(parts.get("exclude"), f"exclude of {whose}")
     if kind == "column":
-        return LoopVariable(name, "column", exclude=exclude, column=_text(parts[kind], f"the column of {whose}"))
+        return LoopVariable(name, "column", column=_text(parts[kind], f"the column of {whose}"))
     values = _texts(parts[kind], f"each value of {whose}")
     if kind == "values":
         return LoopVariable(name, values=values, exclude=exclude)
@@ -248,7 +259,7 @@ def _plain_variable(variable: LoopVariable) -> list[str] | dict[str, Any]:
     if variable.kind == "list":
         return {"values": list(variable.values), **exclude} if exclude else list(variable.values)
     if variable.kind == "column":
-        return {"column": variable.column, **exclude}
+        return {"column": variable.column}
     step = {"step": variable.step} if variable.step else {}
     return {variable.kind: [variable.start, variable.end], **step, **exclude}
 

@@ -12,11 +12,8 @@ from cteflow_nb.sql.values import spelled
 from cteflow_nb.steps.base.variables import Variable
 
 
-def declaring(document: Document, given: object, samples: Mapping[str, object] = {}) -> tuple[Document, Loop]:
-    """The loop that is given, and the document with each of its variables that it lacked.
-
-    `samples` has a value for variables that take a table's column. The others' first values give their types.
-    """
+def declaring(document: Document, given: object) -> tuple[Document, Loop]:
+    """The loop that is given, and the document with each of its variables that it lacked, typed by its values."""
     typed: dict[str, Any] = {}
     if not isinstance(given, Loop):
         given = whole_loop(given)
@@ -24,18 +21,16 @@ def declaring(document: Document, given: object, samples: Mapping[str, object] =
         given = {**given, "variables": typed}
     loop = loop_from(given)
     lacking = [one for one in loop.variables if one.name not in document.variables]
-    new = {one.name: _variable(one, typed.get(one.name), samples.get(one.name)) for one in lacking}
+    new = {one.name: _variable(one, typed.get(one.name)) for one in lacking}
     return (replace(document, variables={**document.variables, **new}) if new else document), loop
 
 
-def _variable(variable: LoopVariable, typed: Any, sample: object) -> Variable:
+def _variable(variable: LoopVariable, typed: Any) -> Variable:
     name = variable.name
     if variable.kind in ("integers", "letters"):
         return Variable.declared(name, _first_of_range(variable))
     with suppress(FlowError):  # values of no one type are text
-        if variable.kind == "column":
-            return Variable.declared(name, sample)
-        listed = typed.get("values") if isinstance(typed, Mapping) else typed
+        listed: Any = typed.get("values") if isinstance(typed, Mapping) else typed
         values = [one for one in few(listed) if spelled(one) not in variable.exclude] if _is_list(listed) else []
         kinds = {Variable.declared(name, one).type for one in values}
         if len(kinds) == 1 or kinds == {"integer", "number"}:

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 
+from cteflow_nb.graph import sequence
 from cteflow_nb.graph.document import Document
+from cteflow_nb.graph.handling import End
 
 _Shape = tuple[tuple[str, tuple[str, ...], bool], ...]
 _Rank = tuple[bool, bool, int]
@@ -86,13 +88,26 @@ def _reached(node_ids: Iterable[str], neighbours: Callable[[str], Iterable[str]]
 def idle(document: Document) -> dict[str, str]:
     """The nodes that have no rows, each with the disabled node that is the cause.
 
-    A disabled node with one input passes its rows through. Any other has none to give.
+    A disabled node with one input passes its rows through. Any other has none to give; nor has a member of a
+    disabled execution container, or anything that comes after one.
     """
     found: dict[str, str] = {}
+    sealed_off = _sealed_off(document)
     for node_id in in_order(document) if document.disabled else ():
         sources = document.nodes[node_id].sources
-        if node_id in document.disabled and len(sources) != 1:
+        if node_id in sealed_off:
+            found[node_id] = sealed_off[node_id]
+        elif node_id in document.disabled and len(sources) != 1:
             found[node_id] = node_id
         elif causes := [found[source] for source in sources if source in found]:
             found[node_id] = causes[0]
     return found
+
+
+def _sealed_off(document: Document) -> dict[str, str]:
+    off = [container for container in document.containers.values() if container.execution and container.disabled]
+    if not off:
+        return {}
+    waits = sequence.Sequence(document)
+    later = {node_id: one.members[0] for one in off for node_id in waits.after(End("container", one.id))}
+    return later | {member: member for container in off for member in container.members}

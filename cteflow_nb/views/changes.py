@@ -25,7 +25,7 @@ def title(before: Document, after: Document) -> str:
             return f"{verb} {_steps(changed)}"
     if switched := [new for old, new in nodes if old.disabled != new.disabled]:
         return f"{'Disable' if switched[0].disabled else 'Enable'} {_steps(switched)}"
-    if words := _of_containers(before, after) or _of_annotations(before, after):
+    if words := _of_containers(before, after) or _of_runs(before, after, nodes) or _of_annotations(before, after):
         return words
     drawn = layout.positions(before) if nodes else {}  # a node that is pinned where it was drawn has not moved
     if moved := [new for _, new in nodes if new.position != drawn[new.id]]:
@@ -60,7 +60,22 @@ def _of_containers(before: Document, after: Document) -> str | None:
             return f"{'Collapse' if new.collapsed else 'Expand'} {new.label}"
         if old.disabled != new.disabled:
             return f"{'Disable' if new.disabled else 'Enable'} {new.label}"
+        if old.loop != new.loop or old.conditions != new.conditions:
+            return f"Change the {'loop' if old.loop != new.loop else 'conditions'} of {new.label}"
+        if old.execution != new.execution:
+            return f"Make {new.label} {'an execution' if new.execution else 'a plain'} container"
         return f"{'Rename' if old.label != new.label else 'Change the members of'} {new.label}"
+    return None
+
+
+def _of_runs(before: Document, after: Document, nodes: Sequence[tuple[Node, Node]]) -> str | None:
+    if switched := [new for old, new in nodes if old.handling.breakpoint != new.handling.breakpoint]:
+        return f"{'Set' if switched[0].handling.breakpoint else 'Clear'} the breakpoint of {_steps(switched)}"
+    if changed := [new for old, new in nodes if old.handling != new.handling]:
+        return f"Change how a run treats {_steps(changed)}"
+    if edges := {*before.orderings} ^ {*after.orderings}:
+        what = "an ordering edge" if len(edges) == 1 else f"{len(edges):,} ordering edges"
+        return f"{'Add' if len(after.orderings) > len(before.orderings) else 'Delete'} {what}"
     return None
 
 

@@ -23,7 +23,15 @@ def _short(text: str) -> str:
 
 
 def _does(node: Node, document: Document) -> str:
-    return ("[disabled] " if node.id in document.disabled else "") + _short(node.summary)
+    home = document.homes.get(node.id)
+    sealed = home if home and home.execution else None
+    marks = {
+        "disabled": node.id in document.disabled,
+        "breakpoint": node.handling.breakpoint,
+        "conditional": node.handling.conditions or (sealed and sealed.conditions),
+        "in a loop": sealed and sealed.loop,
+    }
+    return "".join(f"[{mark}] " for mark, holds in marks.items() if holds) + _short(node.summary)
 
 
 def _steps(count: int) -> str:
