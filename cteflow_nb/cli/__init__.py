@@ -16,7 +16,7 @@ from cteflow_nb.cli.console import Console
 from cteflow_nb.cli.exits import Exit, Failure, failing_as
 from cteflow_nb.errors import FlowError, FlowWarning
 
-_MODULES = {"design": "design", "preview": "preview", "schedule": "schedule"}
+_MODULES = {"design": "design", "preview": "preview", "run": "run", "schedule": "schedule"}
 _STOPPED = "Any query was cancelled, and any write that had not finished was rolled back."
 
 
@@ -57,7 +57,8 @@ def _as_failure(error: BaseException, received: list[int]) -> Failure:
     if isinstance(error, BrokenPipeError):
         raise error
     if received or isinstance(error, KeyboardInterrupt):
-        return Failure(Exit(128 + [*received, signal.SIGINT][0]), FlowError(f"interrupted. {_STOPPED}"))
+        facts = error.facts if isinstance(error, Failure) else {}
+        return Failure(Exit(128 + [*received, signal.SIGINT][0]), FlowError(f"interrupted. {_STOPPED}"), **facts)
     if isinstance(error, Failure):
         return error
     if isinstance(error, SystemExit):  # JupyterLab's

@@ -103,6 +103,8 @@ def _connecting(parser: argparse.ArgumentParser, *, offline: bool = False, table
         ("output", "processed_custom"),
     ):
         group.add_argument(f"--{name}-schema", metavar="NAME", help=f"in place of {default}_data")
+    words = "where a run step by step keeps each step's rows, in place of cteflow_scratch"
+    group.add_argument("--scratch-schema", metavar="NAME", help=words)
     if tables:
         words = "read a CSV or Parquet file as the table NAME; with no database, in DuckDB"
         group.add_argument("--table", dest="tables", action="append", type=_table, metavar="NAME=FILE", help=words)
@@ -170,10 +172,17 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     _output(parser)
     _connecting(parser)
 
-    parser = command("run", "write a flow's Outputs to their tables, in one transaction")
+    parser = command("run", "write a flow's Outputs to their tables, in one transaction or step by step")
     _reading(parser)
     parser.add_argument("--node", metavar="ID", help="write this Output alone")
     parser.add_argument("--dry-run", action="store_true", help="do it all, tell the counts, and roll it back")
+    words = "A flow with loops, conditions or sub-flows always runs so. Each Output then commits by itself."
+    steps = parser.add_argument_group("step by step", words)
+    steps.add_argument("--stepwise", action="store_true", help="run any flow so")
+    steps.add_argument("--workers", type=_whole, metavar="N", help="how many steps may work at once (default 4)")
+    less = steps.add_mutually_exclusive_group()
+    less.add_argument("--no-write", action="store_true", help="run the steps, and write no Output's table")
+    less.add_argument("--simulate", action="store_true", help="show which steps would run; connects to no database")
     _connecting(parser)
 
     parser = command("schedule", "have pg_cron run a flow, or look at its job")

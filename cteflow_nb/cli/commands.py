@@ -1,21 +1,17 @@
-"""`validate`, `compile`, `run`, `from-sql` and `schema`."""
+"""`validate`, `compile`, `from-sql` and `schema`."""
 
-import contextlib
 import warnings
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 
 from cteflow_nb.cli import inputs
 from cteflow_nb.cli.console import Console
 from cteflow_nb.cli.exits import Exit, Failure, failing_as, misuse
-from cteflow_nb.compiler import write_plan
 from cteflow_nb.engines.jobs import interruptibly
-from cteflow_nb.errors import FlowError, Problem, listing
-from cteflow_nb.flow import Flow, execution, writing
+from cteflow_nb.errors import FlowError, Problem
+from cteflow_nb.flow import Flow, writing
 from cteflow_nb.formats import dbt_folder, json_schema
 from cteflow_nb.steps import STEPS
-from cteflow_nb.views.written import Written
 
 
 def _counted(number: int, noun: str) -> str:
@@ -100,32 +96,6 @@ def planned(flow: Flow, console: Console, node: str | None = None) -> writing.Pl
     """What is wrong with the flow itself is found here, and so gets another exit code than a write that fails."""
     with console.doing("Checking"):
         return interruptibly(lambda job: writing.plan(flow._state.document, flow.db, job, node))
-
-
-def run(given: Namespace, console: Console) -> None:
-    flow = inputs.flow(given)
-    document = flow._state.document
-    write_plan.outputs(document, given.node)
-    place = inputs.target(given) or ""
-    if given.dry_run and inputs.is_file(place) and not Path(place).expanduser().exists():
-        given.db = inputs.MEMORY  # which is as empty, and leaves no file
-    done: list[execution.Outcome[Written]] = []
-    with inputs.database(given, console, needed=True, creates=True) as db:
-        flow.db = db
-        plan = planned(flow, console, given.node)
-        for problem in plan.warnings:
-            console.warn(str(problem))
-        words = f"{'Trying' if given.dry_run else 'Writing'} {listing((table.name for table in plan.targets), 3)}"
-        with console.doing(words), failing_as(Exit.FAILED), contextlib.suppress(KeyboardInterrupt):
-            interruptibly(lambda job: done.append(writing.write(document, db, job, given.node, given.dry_run)))
-    if not done:  # an interrupt that comes after the commit must not be told as a rollback
-        raise KeyboardInterrupt
-    written = done[0].value
-    tables = [asdict(table) | {"rows": table.rows} for table in written.tables]
-    facts = {"dry_run": written.dry_run, "rows": written.rows, "seconds": round(written.seconds, 3), "tables": tables}
-    console.answer("" if given.quiet else repr(written), **facts, sql=written.sql)
-    if place in (inputs.DEMO, inputs.MEMORY) and not given.dry_run:
-        console.note("That database was in memory, so the rows are gone. To keep them, give --db a file or a URL.")
 
 
 def from_sql(given: Namespace, console: Console) -> None:

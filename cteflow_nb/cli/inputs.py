@@ -44,7 +44,7 @@ def is_file(place: str) -> bool:
 
 def settings(given: Namespace) -> dict[str, Any]:
     """The keywords of `connect` that differ from its defaults."""
-    names = ("telematics_schema", "business_schema", "output_schema", "timeout")
+    names = ("telematics_schema", "business_schema", "output_schema", "scratch_schema", "timeout")
     return {name: value or None for name in names if (value := getattr(given, name)) not in (None, "")}
 
 

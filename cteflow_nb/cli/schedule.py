@@ -7,10 +7,10 @@ from dataclasses import asdict
 from cteflow_nb.cli import commands, inputs
 from cteflow_nb.cli.console import Console
 from cteflow_nb.cli.exits import Exit, Failure, failing_as, misuse
-from cteflow_nb.compiler import schedules, write_plan
+from cteflow_nb.compiler import needs_run, schedules, write_plan
 from cteflow_nb.engines.schedules import NoScheduler
 from cteflow_nb.errors import FlowError
-from cteflow_nb.flow import Flow
+from cteflow_nb.flow import Flow, execution, scheduling
 from cteflow_nb.formats import crontab, files
 
 
@@ -45,9 +45,14 @@ def _install(given: Namespace, console: Console) -> None:
         schedules.calendar(given.cron, given.timezone)
     flow = _flow(given)
     document, timed = flow._state.document, (given.cron, given.timezone) != (None, None)
-    write_plan.outputs(document, None)
-    schedules.of(schedules.put(document, given.cron, given.timezone) if timed else document)
+    if not (reasons := needs_run.reasons(document)):
+        write_plan.outputs(document, None)
+    cron = schedules.of(schedules.put(document, given.cron, given.timezone) if timed else document)
     with inputs.database(given, console, needed=True) as flow.db:
+        for node_id, reason in reasons.items():
+            cause = NoScheduler(f"this flow needs a run, which pg_cron cannot do. {document.nodes[node_id]}: {reason}.")
+            db, path = execution.required(flow.db), scheduling.file_of(flow._state)
+            raise _with_steps(scheduling._with_crontab(cause, document, db, cron, path), given)
         commands.planned(flow, console)
         with console.doing("Scheduling"), failing_as(Exit.FAILED):
             with contextlib.suppress(NoScheduler):  # which the next call tells, with the crontab line

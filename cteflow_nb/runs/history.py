@@ -67,6 +67,7 @@ class Recorder:
                     self._write(self._connection, event)
             except history_file.FAULTS as error:
                 self.trouble = history_file.complaint(self._path, "written", error)
+            if self.trouble or _is_rest(event):
                 self._release()
 
     def close(self) -> None:
@@ -89,6 +90,9 @@ class Recorder:
             if event.status in get_args(RunStatus):
                 change = "UPDATE runs SET status = ?, changed = ?, seconds = ? WHERE number = ?"
                 connection.execute(change, (event.status, event.at, event.seconds, run))
+            if _is_rest(event):  # a sub-flow that is halted between its own steps has no line of its end
+                halted = "cancelled" if event.status == "stopped" else "waiting"
+                connection.execute("UPDATE steps SET status = ? WHERE run = ? AND status = 'running'", (halted, run))
         elif event.status in get_args(StepStatus):
             error = message if event.status == "failed" else None
             connection.execute(
@@ -156,6 +160,10 @@ def events(flow_key: str, run_id: str, node: str | None = None) -> list[Event]:
             {"id": _storable(run_id), "flow": _storable(flow_key), "node": node and _storable(node)},
         )
         return [Event(*line) for line in lines]
+
+
+def _is_rest(event: Event) -> bool:
+    return event.node is None and event.status in ("done", "paused", "failed", "stopped")
 
 
 def _has_died(connection: sqlite3.Connection, path: Path, run_id: str, changed: float) -> bool:

@@ -23,15 +23,15 @@ _MARKS = {
 _ENDINGS = {"paused": "pausing", "stopped": "stopping", "failed": "stopping after a failure"}
 
 
-def as_text(snapshot: Snapshot) -> str:
-    rows, omitted = _rows(snapshot)
+def as_text(snapshot: Snapshot, most: int = MOST_STEPS) -> str:
+    rows, omitted = _rows(snapshot, most)
     table = [[_printable(cell) for cell in row[:4]] for row in rows]
     name, status, count, seconds = (max((len(row[at]) for row in table), default=0) for at in range(4))
     lines = [_printable(_heading(snapshot))]
     for cells, row in zip(table, rows, strict=True):
         start = f"  {cells[0]:{name}}  {cells[1]:{status}}  {cells[2]:>{count}}  {cells[3]:>{seconds}}  "
         lines.append((start + "\n      ".join(map(_printable, row[4].splitlines()))).rstrip())
-    return "\n".join([*lines, *filter(None, (omitted, _other_error(snapshot)))])
+    return "\n".join([*lines, *filter(None, [omitted]), *map(_printable, _other_error(snapshot).splitlines())])
 
 
 def as_html(snapshot: Snapshot) -> str:
@@ -39,7 +39,7 @@ def as_html(snapshot: Snapshot) -> str:
         style = "text-align:right" if column in (2, 3) else "text-align:left"
         return f'<{tag} style="{style};white-space:{"pre-wrap" if column == 4 else "nowrap"}">{content}</{tag}>'
 
-    rows, omitted = _rows(snapshot)
+    rows, omitted = _rows(snapshot, MOST_STEPS)
     body = ""
     for row in rows:
         mark, colour = _MARKS[row[1]]
@@ -60,14 +60,14 @@ class Bar(PassingLine):
         super().__init__(keep_end=False)
         self._snapshot = snapshot
 
-    def text(self) -> str:
+    def text(self, *, timed: bool = True) -> str:
         now = self._snapshot()
         ended = sum(step.status in SETTLED for step in now.steps.values())
         full = _BAR_CELLS * ended // max(len(now.steps), 1)
         loops = [group for group in now.groups.values() if group.status == "running" and group.current_pass]
         parts = [
             f"{'█' * full}{'░' * (_BAR_CELLS - full)} {ended:,} of {_count(len(now.steps), 'step')}",
-            f"{now.seconds:.0f} s",
+            f"{now.seconds:.0f} s" if timed else "",
             _ENDINGS.get(now.stopping or ""),
             *(f"{group.id}: {_pass(group)}" for group in loops),
             ", ".join(step.id for step in now.steps.values() if step.status == "running"),
@@ -84,11 +84,11 @@ def _heading(snapshot: Snapshot) -> str:
     return f"{kind} of {snapshot.flow}: {status}{', closed' * snapshot.closed}. {steps}, in {snapshot.seconds:.2f} s."
 
 
-def _rows(snapshot: Snapshot) -> tuple[list[tuple[str, ...]], str]:
+def _rows(snapshot: Snapshot, most: int) -> tuple[list[tuple[str, ...]], str]:
     """Of a long run, the steps that need attention, and then the first."""
     steps = list(snapshot.steps.values())
     urgent = sorted(steps, key=lambda step: step.status not in ("failed", "paused", "running"))
-    shown = {step.id for step in urgent[:MOST_STEPS]}
+    shown = {step.id for step in urgent[:most]}
     rows = [_step_row(step) for step in steps if step.id in shown] + list(map(_group_row, snapshot.groups.values()))
     more = len(steps) - len(shown)
     return rows, f"And {_count(more, 'more step')}, in run.steps." if more else ""
