@@ -34,6 +34,7 @@ format: .venv/.dev js/node_modules/.installed
 bench: system .venv/.bench
 	$(BIN)/python -m benchmarks.speed $(TRACKS)
 	$(BIN)/python -m benchmarks.writes
+	$(BIN)/python -m benchmarks.runs
 	$(BIN)/python -m benchmarks.designer
 
 screenshot: system .venv/.dev ## Retake the pictures in docs/
