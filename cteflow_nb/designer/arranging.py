@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from cteflow_nb.designer.commands import Commands, Ids, picked
 from cteflow_nb.flow.state import Edit
-from cteflow_nb.graph import annotations, containers, edits, tidy
+from cteflow_nb.graph import annotations, containers, edits, sequencing, tidy
 from cteflow_nb.graph.document import Annotation, Container, Document, Position
 
 Places = Mapping[str, tuple[float, float]]
@@ -21,7 +21,7 @@ class Arranging(Commands):
             document = edits.move(document, {key: Position(*map(round, place)) for key, place in nodes.items()})
             for key, (x, y) in notes.items():
                 document = annotations.update(document, key, x=round(x), y=round(y))
-            return containers.assign(document, nodes, into[0]) if into else document
+            return sequencing.move_checked(document, nodes, into[0]) if into else document
 
         self._rearrange(move, merge=merge)
 
@@ -53,7 +53,7 @@ class Arranging(Commands):
         document = self._state.document
         key = edits.free_id(document.containers, "container", numbered=True)
         container = Container(key, key.replace("container_", "Group "), tuple(document.within(picked(ids))))
-        self._rearrange(lambda old: edits.keeping_disabled(old, containers.put(old, container)), merge=merge)
+        self._rearrange(lambda old: edits.keeping_disabled(old, sequencing.put_checked(old, container)), merge=merge)
         return key
 
     def do_ungroup(self, ids: Ids) -> None:
@@ -65,7 +65,7 @@ class Arranging(Commands):
         self._edit(lambda old: edits.keeping_disabled(old, ungroup(old)))
 
     def do_assign(self, nodes: list[str], container: str | None) -> None:
-        self._rearrange(lambda old: containers.assign(old, nodes, container))
+        self._rearrange(lambda old: sequencing.move_checked(old, nodes, container))
 
     def do_set_container(self, id: str, changes: dict[str, Any], merge: str | None = None) -> None:
         self._edit(lambda old: containers.update(old, id, **changes), merge=merge)

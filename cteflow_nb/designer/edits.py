@@ -1,5 +1,6 @@
 """The commands that change what a flow does: its nodes, their settings and their edges."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from cteflow_nb.designer.commands import Commands, Ids, picked
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow import Flow, calls, variables
 from cteflow_nb.formats import files, yaml_read, yaml_write
-from cteflow_nb.graph import annotations, containers, edits, layout
+from cteflow_nb.graph import annotations, containers, edits, layout, sequencing
 from cteflow_nb.graph.document import Document, Node, Position
 from cteflow_nb.steps import STEPS
 from cteflow_nb.steps.base import Input
@@ -55,10 +56,12 @@ class Edits(Commands):
         title = f"Insert {self._state.document.node(node).name}"
         self._rearrange(lambda old: _inserted(old, node, source, target), title=title)
 
-    def do_disconnect(self, edges: list[tuple[str, str]]) -> None:
+    def do_disconnect(self, edges: list[tuple[str, str]], orderings: Sequence[tuple[str, str]] = ()) -> None:
         def disconnect(document: Document) -> Document:
             for source, target in edges:
                 document = edits.disconnect(document, source, target)
+            for first, later in orderings:
+                document = sequencing.unorder(document, cards.end_of(first), cards.end_of(later))
             return document
 
         self._rearrange(disconnect)

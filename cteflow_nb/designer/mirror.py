@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
+from cteflow_nb.compiler import needs_run
 from cteflow_nb.designer.checking import Checking
 from cteflow_nb.designer.counting import Counting
 from cteflow_nb.designer.presence import Presence
 from cteflow_nb.designer.previews import Previews, Question
+from cteflow_nb.designer.watching import Watching
 from cteflow_nb.errors import FlowError
 from cteflow_nb.flow.state import State
 from cteflow_nb.formats.files import EditedElsewhere
@@ -26,10 +28,11 @@ class Mirror:
 
     def __init__(self, state: State) -> None:
         self.checking, self.counting = Checking(state, self._checked), Counting(state, self)
-        self.previews = Previews()
+        self.previews, self._watching = Previews(), Watching(state, self)
         self._state, self._presence, self._cards = state, Presence(), cards.Cards()
         self._views: dict[str, Send] = {}
-        self._sent: dict[str, Mapping[str, Json]] = {"cards": {}, "containers": {}, "annotations": {}, "sizes": {}}
+        self._sent: dict[str, Mapping[str, Json]] = {}
+        self._needs_run: tuple[Document | None, bool] = None, False
         self._status_sent: Json = {}
         self._epoch, self._checked_epoch, self._db = 0, -1, state.db
         self._version, self._watcher = state.db and state.db._version, self._tables_changed
@@ -48,6 +51,7 @@ class Mirror:
             self._state.observers.append(self)
         self._presence.hear(view, person)
         self._checked_epoch = -1  # the tables may have changed since the last view opened
+        self._watching.forget()
         self._views.pop(view, None)
         self._publish()
         self._views[view] = send
@@ -117,13 +121,16 @@ class Mirror:
             return
         document = self._state.document
         self._check(document)
+        shown = self._cards.of(document, self.checking.compiled)
         current: dict[str, Mapping[str, Json]] = {
-            "cards": self._cards.of(document, self.checking.compiled),
+            "cards": shown,
             "containers": cards.containers(document),
             "annotations": cards.annotations(document),
+            "orderings": cards.orderings(document),
             "sizes": self.counting.sizes(),
+            **self._watching.look(shown),
         }
-        update = {kind: _difference(self._sent[kind], items) for kind, items in current.items()}
+        update = {kind: _difference(self._sent.get(kind, {}), items) for kind, items in current.items()}
         update["sizes"]["removed"] = []  # a page sees for itself which are out of date, so no message lists them all
         status, self._sent = self._status(), current
         if status != self._status_sent or any(any(part.values()) for part in update.values()):
@@ -158,6 +165,8 @@ class Mirror:
             result, problem = document.result(), None
         except FlowError as error:
             result, problem = None, str(error) if document.nodes else None
+        if self._needs_run[0] is not document:
+            self._needs_run = document, needs_run.is_needed(document)
         origin, past, future = next(iter(state.files), None), state.history.past, state.history.future
         return {
             **{key: getattr(document, key) for key in ("name", "description", "timezone", "dialect", "locked")},
@@ -179,6 +188,9 @@ class Mirror:
             "noticeCount": len(state.notices),
             "connection": state.db and {"title": state.db._title, "embedded": state.db._embedded},
             "epoch": self._epoch,
+            "run": self._watching.run,
+            "recorded": self._watching.recorded,
+            "needsRun": self._needs_run[1],
             "people": self._presence.people(),
         }
 

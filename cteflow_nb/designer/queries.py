@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 import pandas as pd
 
 from cteflow_nb import engines
-from cteflow_nb.compiler import retype
+from cteflow_nb.compiler import needs_run, retype
 from cteflow_nb.designer.commands import Commands
 from cteflow_nb.designer.previews import PREVIEW_ROWS, Preview
 from cteflow_nb.designer.stills import Stills
@@ -59,7 +59,7 @@ class Queries(Commands):
         preview = self._mirror.previews.get(self._mirror.question(node, failing))
         if preview and not (self._shown and self._shown[0] is preview):
             self._shown = preview, True
-            if not failing:
+            if not failing and node not in needs_run.reasons(self._state.document):
                 self._stills.saw(self._state.document, node, preview.rows)
         return preview.shown() if preview else None
 
@@ -78,7 +78,7 @@ class Queries(Commands):
             job.check()
             mirror.previews.keep(preview)
             self._shown = (preview, False) if job is self._newest_preview else self._shown
-        if not failing:
+        if not failing and node not in needs_run.reasons(document):  # one pass is not the step's rows
             self._stills.saw(document, node, rows)
             measured(rows.count, len(rows.columns), is_all=rows.count < PREVIEW_ROWS)
         return preview.shown()

@@ -22,6 +22,8 @@ from cteflow_nb.designer.mirror import Mirror
 from cteflow_nb.designer.naming import Naming
 from cteflow_nb.designer.production import Production
 from cteflow_nb.designer.queries import Queries
+from cteflow_nb.designer.running import Running
+from cteflow_nb.designer.sequencing import Sequencing
 from cteflow_nb.designer.stills import Stills
 from cteflow_nb.engines import Database, jobs
 from cteflow_nb.errors import FlowError
@@ -57,11 +59,11 @@ class Designer(anywidget.AnyWidget):
             self._flow.db = db
         line = uuid.uuid4().hex
         super().__init__(model_id=line, _line=line)
-        self._commands = [commands(self._flow) for commands in (Edits, Arranging, Keeping)]
+        self._commands = [commands(self._flow) for commands in (Edits, Arranging, Sequencing, Keeping)]
         self._stills = Stills(self._flow._state)
         self._queries = Queries(self._flow, self._stills)
         self._threaded = [self._queries, Exchange(self._flow, self.send)]
-        self._threaded += [commands(self._flow) for commands in (Inquiries, Naming, Production)]
+        self._threaded += [commands(self._flow) for commands in (Inquiries, Naming, Production, Running)]
         # The flow goes by messages and is never widget state, which a notebook may save and so would go stale.
         self.on_msg(self._receive)
 
@@ -117,9 +119,7 @@ class Designer(anywidget.AnyWidget):
         try:
             answer = {"result": work()}
         except FlowError as error:
-            problems = [cards.problem(problem) for problem in error.problems]
-            failure = {"message": str(error), "sql": error.sql, "details": error.details, "problems": problems}
-            answer = {"error": {**failure, "cancelled": isinstance(error, jobs.Cancelled)}}
+            answer = {"error": {**cards.failure(error), "cancelled": isinstance(error, jobs.Cancelled)}}
         except Exception as error:  # a fault of ours must not leave the page waiting
             logging.getLogger(__name__).exception("The designer failed")
             answer = {"error": {"message": f"cteflow-nb failed: {type(error).__name__}: {error}", "problems": []}}

@@ -2,14 +2,16 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from cteflow_nb.compiler import matching
 from cteflow_nb.compiler.naming import cte_names, sanitised
 from cteflow_nb.compiler.query import Compiled
-from cteflow_nb.errors import Problem
+from cteflow_nb.errors import FlowError, Problem
 from cteflow_nb.graph import layout, order
 from cteflow_nb.graph.document import COLOURS, Document, Node
+from cteflow_nb.graph.handling import TESTS, End, Handling, Loop
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Columns
 from cteflow_nb.sql.names import quote
 from cteflow_nb.sql.times import zones
@@ -18,11 +20,12 @@ from cteflow_nb.views.joins import JoinReport
 
 Json = dict[str, Any]
 LONGEST_CELL = 2_000
+_USUAL = Handling()
 
 
 def fixed() -> Json:
     """What is the same for every flow."""
-    return {"palette": _palette(), "zones": zones(), "colours": COLOURS}
+    return {"palette": _palette(), "zones": zones(), "colours": COLOURS, "tests": TESTS}
 
 
 def _palette() -> list[Json]:
@@ -47,22 +50,33 @@ def _finds(step: type[Step]) -> str | None:
 
 
 def _stamp(node: Node, document: Document) -> int:
-    """It changes with the node's own settings, and with the variables that they hold."""
+    """It changes with the node's own settings, the variables that they hold, and its conditions and loop."""
+    own, home = node.fingerprint, document.homes.get(node.id)
+    if node.handling.conditions:
+        own = hash((own, node.handling.conditions, node.handling.go_to))
+    if home and home.execution and (home.conditions or home.loop):
+        own = hash((own, home.conditions, home.loop))
     if not document.variables:
-        return node.fingerprint
+        return own
     held = {word[1:-1].lower() for word in node.placeholders}
     values = [(one.name, one.value) for one in document.variables.values() if one.name.lower() in held]
-    return hash((node.fingerprint, repr(values))) if values else node.fingerprint
+    return hash((own, repr(values))) if values else own
 
 
 def stamps(document: Document, salt: object) -> dict[str, int]:
     """For each node, a number that changes whenever its rows may."""
     found: dict[str, int] = {}
-    common = hash((document.timezone, document.dialect, salt))
+    common, idle = hash((document.timezone, document.dialect, salt)), order.idle(document)
     for node_id in order.in_order(document):
         node = document.nodes[node_id]
         found[node_id] = hash(
-            (_stamp(node, document), node_id in document.disabled, common, *map(found.get, node.sources))
+            (
+                _stamp(node, document),
+                node_id in document.disabled,
+                node_id in idle,
+                common,
+                *map(found.get, node.sources),
+            )
         )
     return found
 
@@ -83,7 +97,7 @@ class Cards:
             problems = known.problems if (known := compiled.get(node.id)) else ()
             home = container.id if (container := document.homes.get(node.id)) else None
             own = (stamp := _stamp(node, document)), node.label, node.description, node.colour, node.disabled
-            key = own, positions[node.id], problems, home, knots.get(node.id)
+            key = own, node.handling, positions[node.id], problems, home, knots.get(node.id)
             if (old := self._made.get(node.id)) and old[0] == key:
                 made[node.id] = old
             else:
@@ -95,7 +109,13 @@ class Cards:
 
 def _card(node: Node, stamp: int) -> Json:
     keys = ("id", "type", "label", "description", "summary", "sources", "colour", "disabled")
-    return {**{key: getattr(node, key) for key in keys}, "values": _values(node), "stamp": f"{stamp:x}"}
+    handling = None if node.handling == _USUAL else asdict(node.handling)
+    return {
+        **{key: getattr(node, key) for key in keys},
+        "values": _values(node),
+        "stamp": f"{stamp:x}",
+        "handling": handling,
+    }
 
 
 def _values(node: Node) -> Json:
@@ -108,8 +128,36 @@ def version(node: Node, number: int, at: float) -> Json:
 
 
 def containers(document: Document) -> dict[str, Json]:
-    keys = ("id", "label", "collapsed", "disabled")
-    return {found.id: {key: getattr(found, key) for key in keys} for found in document.containers.values()}
+    keys = ("id", "label", "collapsed", "disabled", "execution")
+    return {
+        found.id: {
+            **{key: getattr(found, key) for key in keys},
+            "conditions": list(map(asdict, found.conditions)),
+            "loop": found.loop and _loop(found.loop),
+        }
+        for found in document.containers.values()
+    }
+
+
+def _loop(loop: Loop) -> Json:
+    variables = [
+        {**vars(one), "values": "\n".join(one.values), "exclude": "\n".join(one.exclude)} for one in loop.variables
+    ]
+    return {"variables": variables, **{key: getattr(loop, key) for key in ("table", "schema", "where", "combine")}}
+
+
+def key_of(end: End) -> str:
+    """A step or a container, as the page names it."""
+    return f"{end.kind[0]}:{end.id}"
+
+
+def end_of(key: str) -> End:
+    return End("node" if key.startswith("n") else "container", key[2:])
+
+
+def orderings(document: Document) -> dict[str, Json]:
+    edges = ((key_of(first), key_of(then)) for first, then in document.orderings)
+    return {repr(edge): {"id": repr(edge), "first": edge[0], "later": edge[1]} for edge in edges}
 
 
 def annotations(document: Document) -> dict[str, Json]:
@@ -148,6 +196,11 @@ def join(report: JoinReport) -> Json:
 
 def problem(found: Problem) -> Json:
     return {key: getattr(found, key) for key in ("node", "field", "item", "part", "message", "severity", "where")}
+
+
+def failure(error: FlowError) -> Json:
+    problems = list(map(problem, error.problems))
+    return {"message": str(error), "sql": error.sql, "details": error.details, "problems": problems}
 
 
 def columns(listed: Columns | None) -> list[Json] | None:

@@ -23,6 +23,8 @@ import { Palette } from "./panels/palette";
 import { Results } from "./panels/results";
 import { toolbar } from "./panels/toolbar";
 import { tools, welcome } from "./panels/tools";
+import { runBar } from "./runs/bar";
+import { Running } from "./runs/running";
 import type { Key } from "./selection";
 import type { Store } from "./store";
 import type { Viewport } from "./types";
@@ -34,6 +36,7 @@ export class App {
   readonly moving: Moving;
   readonly editing = new Editing(this);
   readonly adding = new Adding(this);
+  readonly running = new Running(this);
   readonly menus = new Menus(this);
   readonly clipboard: Clipboard;
   readonly actions: Actions;
@@ -79,7 +82,7 @@ export class App {
     // The tools are shown above the flow, but Tab goes from the palette straight to the canvas.
     const middle = h("div", { class: "cf-middle" }, flow, tools(this), this.results.dock.element);
     const body = h("div", { class: "cf-body" }, this.palette.dock.element, middle, this.inspector.dock.element);
-    fill(root, toolbar(this), notices(store), body, grip(root));
+    fill(root, toolbar(this), notices(store), runBar(this), body, grip(root));
     listenToKeys(this);
     root.addEventListener("fullscreenchange", () => store.changed());
   }

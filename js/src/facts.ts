@@ -25,6 +25,23 @@ export const STATES = {
   failed: { icon: ICONS.error, tone: "error", words: "Its preview failed" },
   disabled: { icon: ICONS.off, tone: "muted", words: "Disabled" },
   idle: { icon: ICONS.off, tone: "muted", words: "Depends on a disabled step" },
+  queued: { icon: ICONS.queued, tone: "muted", words: "Waits for its turn in the run" },
+  held: { icon: ICONS.paused, tone: "warning", words: "Paused at its breakpoint" },
+  done: { icon: ICONS.done, tone: "good", words: "Done" },
+  broke: { icon: ICONS.error, tone: "error", words: "Failed in the run" },
+  skipped: { icon: ICONS.skipped, tone: "muted", words: "Skipped" },
+  cancelled: { icon: ICONS.stopped, tone: "muted", words: "The run was stopped before it ended" },
+} as const;
+
+export const RUN_STATES = {
+  waiting: "queued",
+  running: "running",
+  paused: "held",
+  done: "done",
+  failed: "broke",
+  skipped: "skipped",
+  disabled: "disabled",
+  cancelled: "cancelled",
 } as const;
 
 export type State = keyof typeof STATES;
@@ -49,7 +66,12 @@ function hash(text: string): number {
   return sum;
 }
 
-export function deduce(cards: Map<string, Card>, containers: Map<string, Container>, salt: string): Map<string, Facts> {
+export function deduce(
+  cards: Map<string, Card>,
+  containers: Map<string, Container>,
+  sealedOff: Map<string, string>,
+  salt: string,
+): Map<string, Facts> {
   const [found, entered] = [new Map<string, Facts>(), new Set<string>()];
   const stack = [...cards.values()]; // a chain can be too long for recursion
   for (let card = stack.at(-1); card; card = stack.at(-1)) {
@@ -62,8 +84,9 @@ export function deduce(cards: Map<string, Card>, containers: Map<string, Contain
     if (found.has(card.id)) continue;
     const inputs = card.sources.map((id) => found.get(id));
     const disabled = card.disabled || Boolean(containers.get(card.container ?? "")?.disabled);
-    const idle = disabled && inputs.length !== 1 ? card.id : (inputs.find((input) => input?.idle)?.idle ?? null);
-    const stamp = hash([salt, card.stamp, disabled, ...inputs.map((input) => input?.stamp)].join());
+    const cause = disabled && inputs.length !== 1 ? card.id : inputs.find((input) => input?.idle)?.idle;
+    const idle = sealedOff.get(card.id) ?? cause ?? null;
+    const stamp = hash([salt, card.stamp, disabled, idle !== null, ...inputs.map((input) => input?.stamp)].join());
     found.set(card.id, { stamp, disabled, idle, sound: !idle && !hasError(card) && inputs.every((i) => i?.sound) });
   }
   return found;

@@ -14,6 +14,8 @@ export const ICONS = {
   save: "M12 3v12M7 10l5 5 5-5M4 16v4h16v-4",
   play: "M7 4l13 8-13 8z",
   stop: "M6 6h12v12H6z",
+  pause: "M8 5v14M16 5v14",
+  breakpoint: "M8.5 3.5h7l5 5v7l-5 5h-7l-5-5v-7z",
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
   fit: "M3 8V4h4M17 4h4v4M21 16v4h-4M7 20H3v-4M8 9h8v6H8z",
@@ -55,5 +57,9 @@ export const ICONS = {
   warning: "M12 3l10 18H2zM12 10v4M12 17.5v.1",
   off: `${RING}M5.7 5.7l12.6 12.6`,
   paused: `${RING}M10 9v6M14 9v6`,
+  done: `${RING}M7.5 12.5l3 3 6-6.5`,
+  queued: "M6 3h12M6 21h12M7 3c0 8 10 10 10 18M17 3c0 8-10 10-10 18",
+  skipped: "M5 5l10 7-10 7zM19 5v14",
+  stopped: `${RING}M9 9h6v6H9z`,
   running: `${RING}M12 7v5l3 2`,
 };

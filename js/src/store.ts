@@ -1,7 +1,10 @@
-import { deduce, type Facts, hasError, type State } from "./facts";
+import { deduce, type Facts, hasError, RUN_STATES, type State } from "./facts";
 import type { Health } from "./host";
 import { ICONS, SLATE } from "./icons";
 import type { Kernel } from "./kernel";
+import { Progress } from "./runs/progress";
+import { sealedOff } from "./runs/sealed";
+import type { Ordering } from "./runs/types";
 import { idsOf, type Key, keysOf } from "./selection";
 import type * as Sent from "./types";
 import type { Annotation, Card, Container, Failure, NodeType, Size, Update } from "./types";
@@ -20,11 +23,14 @@ export class Store {
   readonly cards = new Map<string, Card>();
   readonly containers = new Map<string, Container>();
   readonly annotations = new Map<string, Annotation>();
+  readonly orderings = new Map<string, Ordering>();
+  readonly progress = new Progress();
+  readonly tests: Record<string, string[]>;
   readonly palette: NodeType[];
   readonly zones: string[];
   readonly colours: string[];
   status: Sent.Status;
-  /** Goes up when a card, a container or an annotation changes. */
+  /** Goes up when a card, a container, an annotation or an ordering edge changes. */
   version = 0;
   catalog: Sent.Catalog | null = null;
   selection: ReadonlySet<Key> = new Set();
@@ -53,6 +59,7 @@ export class Store {
     snapshot: Sent.Snapshot,
   ) {
     this.palette = snapshot.palette;
+    this.tests = snapshot.tests;
     this.zones = snapshot.zones;
     this.colours = snapshot.colours;
     this.status = { ...snapshot.update.status, epoch: -1 };
@@ -130,6 +137,12 @@ export class Store {
     return [...this.cards.values()].filter((card) => card.container === container);
   }
 
+  /** The arguments of the command that removes edges of both kinds. */
+  cutting(edges: [string, string][], orderings: string[]): object {
+    const found = orderings.flatMap((id) => this.orderings.get(id) ?? []);
+    return { edges, orderings: found.map(({ first, later }) => [first, later]) };
+  }
+
   factsOf({ id }: { id: string }): Facts {
     return this.facts.get(id) ?? UNKNOWN;
   }
@@ -151,8 +164,10 @@ export class Store {
 
   stateOf(card: Card): State {
     const { disabled, idle, sound, stamp } = this.factsOf(card);
-    if (hasError(card)) return "error";
+    const report = this.progress.of(card.id);
+    if (hasError(card) && (!report || report.status === "waiting")) return "error";
     if (disabled || idle) return disabled ? "disabled" : "idle";
+    if (report) return RUN_STATES[report.status];
     if (this.previews.running === card.id) return "running";
     if (this.previews.failed.get(card.id) === stamp) return "failed";
     if (card.problems.length) return "warning";
@@ -224,29 +239,45 @@ export class Store {
     this.number = null;
     const snapshot = await this.kernel.request<Sent.Snapshot>("join", { person: this.me }).catch(() => null);
     if (!snapshot) return;
-    for (const items of [this.cards, this.containers, this.annotations]) items.clear();
+    const { steps, groups, statistics } = this.progress;
+    for (const items of [this.cards, this.containers, this.annotations, this.orderings, steps, groups, statistics])
+      items.clear();
     this.version += 1;
     this.take(snapshot.update);
   }
 
-  private take({ number, cards, containers, annotations, sizes, status }: Update): void {
-    const salt = ({ timezone, dialect, epoch, variables }: Sent.Status) =>
-      JSON.stringify([timezone, dialect, epoch, variables]);
+  private take({ number, cards, containers, annotations, orderings, sizes, status, ...runs }: Update): void {
+    const salt = ({ timezone, dialect, epoch }: Sent.Status) => JSON.stringify([timezone, dialect, epoch]);
     const changes = [
       apply(this.cards, cards),
       apply(this.containers, containers),
       apply(this.annotations, annotations),
+      apply(this.orderings, orderings),
+    ];
+    const { progress } = this;
+    const reports = [
+      apply(progress.steps, runs.steps),
+      apply(progress.groups, runs.groups),
+      apply(progress.statistics, runs.statistics),
     ];
     if (changes.includes(true) || salt(status) !== salt(this.status)) {
       this.version += 1;
       const before = this.facts;
-      this.facts = deduce(this.cards, this.containers, salt(status));
+      this.facts = deduce(
+        this.cards,
+        this.containers,
+        sealedOff(this.cards, this.containers, this.orderings),
+        salt(status),
+      );
       if (Object.keys(this.trace?.columns ?? {}).some((id) => before.get(id)?.stamp !== this.facts.get(id)?.stamp))
         this.trace = null;
       for (const id of cards.removed) this.sizes.delete(id);
       this.selection = new Set([...this.selection].filter((key) => this.has(key)));
       if (!this.cards.has(this.peek ?? "")) this.peek = null;
     }
+    progress.run = status.run;
+    if (reports.includes(true) || (changes.includes(true) && progress.run))
+      progress.review([...this.facts.keys()].map((id) => this.cards.get(id)));
     for (const size of sizes.changed) this.sizes.set(size.id, { ...size, stamp: this.factsOf(size).stamp });
     if (status.epoch !== this.status.epoch) this.readCatalog(status.epoch);
     [this.status, this.number] = [status, number];

@@ -1,5 +1,7 @@
 // What the kernel sends. `cteflow_nb/views/cards.py` and `cteflow_nb/designer` make these shapes.
 
+import type { GroupReport, Handling, Loop, Ordering, Run, Statistics, StepReport } from "./runs/types";
+
 export type Row = Record<string, string>;
 export type Value = string | string[] | Row[];
 
@@ -71,6 +73,8 @@ export interface Card {
   /** The same for all the nodes of one cycle. */
   cycle: string | null;
   problems: Problem[];
+  /** Null if a run treats it as usual. */
+  handling: Handling | null;
 }
 
 export interface Container {
@@ -78,6 +82,9 @@ export interface Container {
   label: string;
   collapsed: boolean;
   disabled: boolean;
+  execution: boolean;
+  conditions: Row[];
+  loop: Loop | null;
 }
 
 export interface Annotation {
@@ -213,6 +220,11 @@ export interface Status {
   connection: { title: string; embedded: boolean } | null;
   /** Changes when the catalog must be read again. */
   epoch: number;
+  run: Run | null;
+  /** Changes when the history of runs may have. */
+  recorded: number;
+  /** Some step has rows that one query cannot give. */
+  needsRun: boolean;
 }
 
 export interface Difference<T> {
@@ -226,6 +238,10 @@ export interface Update {
   containers: Difference<Container>;
   annotations: Difference<Annotation>;
   sizes: Difference<Size>;
+  orderings: Difference<Ordering>;
+  steps: Difference<StepReport>;
+  groups: Difference<GroupReport>;
+  statistics: Difference<Statistics>;
   status: Status;
 }
 
@@ -239,6 +255,8 @@ export interface Snapshot {
   palette: NodeType[];
   zones: string[];
   colours: string[];
+  /** The tests that a condition can make, by what it checks. */
+  tests: Record<string, string[]>;
   viewport: Viewport | null;
   /** The class of the output that stands for the designer where there is no kernel. */
   still: string;

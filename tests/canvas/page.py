@@ -6,7 +6,7 @@ from itertools import count
 
 import cteflow_nb as cf
 
-KINDS = ("cards", "containers", "annotations", "sizes")
+KINDS = ("cards", "containers", "annotations", "sizes", "orderings", "steps", "groups", "statistics")
 _VIEWS = count(1)
 
 
@@ -30,6 +30,7 @@ class Page:
         self.designer = flow_or_designer if is_designer else cf.Designer(flow_or_designer)
         self.flow, self.view, self.number = self.designer.flow, f"view{next(_VIEWS)}", None
         self.cards, self.containers, self.annotations, self.sizes, self.status = {}, {}, {}, {}, {}
+        self.orderings, self.steps, self.groups, self.statistics = {}, {}, {}, {}
         self.messages, self._answers, self._heard = [], {}, threading.Condition()
         self._requests, self._comm = count(1), self.designer.comm
         self._others, self._comm.publish_msg = self._comm.publish_msg, self._hear

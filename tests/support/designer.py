@@ -154,11 +154,15 @@ class DesignerPage:
         self.drag(self.centre(source, dx=90), self.centre(target))
 
     def on_edge(self, source, target):
-        found = f"edge => edge.source().id() === 'n:{source}' && edge.target().id() === 'n:{target}'"
+        found = f"edge => edge.source().id().slice(2) === '{source}' && edge.target().id().slice(2) === '{target}'"
         return self.on_screen(self.look(f"cy.edges().filter({found}).renderedMidpoint()"))
 
     def button(self, name):
         return self.root.get_by_role("button", name=name, exact=True)
+
+    @property
+    def run_bar(self):
+        return self.root.get_by_role("group", name="The run", exact=True)
 
     def add(self, title, becomes):
         if not self.shelf(title).is_visible():

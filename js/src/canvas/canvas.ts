@@ -12,7 +12,7 @@ import { paintCounts, paintTrace } from "./labels";
 import { DETAIL_ZOOM, type Look, steady } from "./look";
 import { Minimap } from "./minimap";
 import { penFor } from "./pen";
-import { paintBackdrops, paintCurve, paintSolids, paintWire, paintWires } from "./picture";
+import { ORDER_DASH, paintBackdrops, paintCurve, paintSolids, paintWire, paintWires } from "./picture";
 import { RENDERER, selectionBox } from "./renderer";
 import { route } from "./routes";
 import { type Draft, Scene, type Wire } from "./scene";
@@ -20,7 +20,7 @@ import { readTheme, type Theme, watchTheme } from "./theme";
 
 /** What a gesture shows while it lasts. */
 export interface Marks {
-  link?: { from: Point; to: Point };
+  link?: { from: Point; to: Point; orders?: boolean };
   outline?: Box;
   wire?: Wire;
   target?: Key;
@@ -37,6 +37,7 @@ export class Canvas {
   theme: Theme;
   tool: "select" | "pan" | "highlight" = "select";
   snap = recall("snap", false);
+  heat = false;
   hovered: Key | undefined;
   /** Called after each frame. */
   onPaint: () => void = () => {};
@@ -107,8 +108,16 @@ export class Canvas {
   }
 
   get look(): Look {
-    const { store, theme, hovered } = this;
-    return { store, theme, hovered, zoom: this.camera.zoom, selection: store.selection, target: this.marks.target };
+    const { store, theme, hovered, heat } = this;
+    return {
+      store,
+      theme,
+      hovered,
+      heat,
+      zoom: this.camera.zoom,
+      selection: store.selection,
+      target: this.marks.target,
+    };
   }
 
   get selectedWires(): Wire[] {
@@ -145,7 +154,9 @@ export class Canvas {
   }
 
   cut(): void {
-    this.store.command("disconnect", { edges: this.selectedWires.flatMap((wire) => wire.edges) });
+    const { store, selectedWires: wires } = this;
+    const [edges, orderings] = [wires.flatMap((wire) => wire.edges), wires.flatMap((wire) => wire.orderings)];
+    store.command("disconnect", store.cutting(edges, orderings));
     this.focus();
   }
 
@@ -247,7 +258,10 @@ export class Canvas {
     if (this.store.trace) paintTrace(pen, items, look);
     else paintCounts(pen, items, wires, look);
     if (wire) paintCurve(pen, wire, { stroke: theme.accent, width: steady(5, look) });
-    if (link) paintCurve(pen, { ...link, controls: route(link.from, link.to, []) }, { stroke: theme.accent, width: 2 });
+    if (link) {
+      const ink = link.orders ? { stroke: theme.order, dash: ORDER_DASH } : { stroke: theme.accent };
+      paintCurve(pen, { ...link, controls: route(link.from, link.to, []) }, { ...ink, width: 2 });
+    }
     if (outline) pen.rect(outline, 10, { stroke: theme.accent, width: steady(1.5, look), dash: [6, 5] });
     const box = selectionBox(cy);
     if (box) pen.rect(box, 0, { fill: theme.accent, stroke: theme.accent, width: 1 / zoom, alpha: 0.2 });

@@ -35,11 +35,15 @@ export function paintCard(pen: Pen, { key, box, card }: CardItem, look: Look): v
     paintTile(pen, box, hue(card.colour) ?? colour, type.icon, look);
   } else {
     const faulty = STATES[state].tone === "error";
-    const stroke = faulty ? theme.error : (hue(card.colour) ?? (look.hovered === key || off ? colour : theme.border));
+    const live = state === "held" || (state === "running" && store.progress.steps.has(card.id));
+    const stroke =
+      faulty || live
+        ? theme[STATES[state].tone]
+        : (hue(card.colour) ?? (look.hovered === key || off ? colour : theme.border));
     const dash = off || card.cycle !== null ? [steady(5, look), steady(4, look)] : undefined;
     pen.rect(box, 8, { fill: off ? theme.canvas : theme.surface });
     if (card.colour) pen.rect(box, 8, { fill: hue(card.colour), alpha: 0.15 });
-    pen.rect(box, 8, { stroke, dash, width: steady(faulty || card.colour ? 1.8 : 1, look) });
+    pen.rect(box, 8, { stroke, dash, width: steady(faulty || live || card.colour ? 1.8 : 1, look) });
     if (zoom >= DETAIL_ZOOM) paintDetails(pen, box, card, state, colour, look);
     else paintName(pen, box, card.label || card.id, type.icon, colour, look);
     paintPorts(pen, box, type.inputs ?? 1, card.sources.length, look.hovered === key && store.editable, look);
@@ -52,7 +56,8 @@ function paintDetails(pen: Pen, box: Box, card: Card, state: State, colour: stri
   const [type, at] = [store.typeOf(card), (x: number, y: number) => ({ x: box.x + x, y: box.y + y })];
   const [name, small] = [font(look, 12.5, { bold: true }), font(look, 10.5, { colour: theme.muted })];
   const plain = { ...small, size: 11.5 };
-  const kind = cut(state === "disabled" ? `${type.title} · disabled` : type.title, WIDTH - 62, small);
+  const note = state === "disabled" ? "disabled" : card.handling?.conditions.length && "conditional";
+  const kind = cut(note ? `${type.title} · ${note}` : type.title, WIDTH - 62, small);
   pen.rect({ ...at(8, 8), w: 27, h: 27 }, 6, { fill: colour });
   pen.icon(type.icon, at(12.5, 12.5), 18, "#fff");
   pen.text(kind, at(41, 14), small);
@@ -119,7 +124,7 @@ export function paintState(pen: Pen, box: Box, state: State, look: Look): void {
   const { icon, tone } = STATES[state];
   const colour = look.theme[tone];
   if (look.zoom >= DETAIL_ZOOM) pen.icon(icon, { x: box.x + WIDTH - 21, y: box.y + 6 }, 15, colour);
-  else if (!["ready", "unchecked", "waiting"].includes(state)) {
+  else if (!["ready", "unchecked", "waiting", "queued"].includes(state)) {
     const radius = Math.min(steady(7, look), WIDTH);
     const disc = square({ x: box.x + WIDTH - 10, y: box.y + HEIGHT / 2 - Math.max(HEIGHT / 2, radius * 1.4) }, radius);
     pen.rect(disc, disc.w / 2, { fill: look.theme.surface });

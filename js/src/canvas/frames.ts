@@ -1,10 +1,10 @@
 // Containers, notes and highlights, as they are painted.
 
 import { count } from "../dom";
-import type { State } from "../facts";
+import { RUN_STATES, STATES, type State } from "../facts";
 import { ICONS, SLATE } from "../icons";
 import { paintName, paintState, paintTile } from "./cards";
-import { type Box, HEADER, square, WIDTH } from "./geometry";
+import { type Box, HEADER, type Point, square, WIDTH } from "./geometry";
 import { cut, widthOf, wrap } from "./letters";
 import { DETAIL_ZOOM, font, type Look, NAME_ZOOM, paintSelection, steady } from "./look";
 import type { Pen } from "./pen";
@@ -12,7 +12,22 @@ import type { AnnotationItem, ContainerItem } from "./scene";
 import { hue } from "./theme";
 
 export const NOTE_TEXT = { size: 12.5, line: 17, inset: 10 };
-const WORST_FIRST: State[] = ["error", "failed", "running", "warning", "waiting", "unchecked", "ready", "idle"];
+const WORST_FIRST: State[] = [
+  "broke",
+  "error",
+  "failed",
+  "running",
+  "held",
+  "queued",
+  "cancelled",
+  "warning",
+  "waiting",
+  "unchecked",
+  "ready",
+  "done",
+  "skipped",
+  "idle",
+];
 
 /** The button that collapses or expands a container. */
 export function toggleOf({ box }: ContainerItem): Box {
@@ -24,15 +39,21 @@ export function cornerOf({ box }: AnnotationItem, zoom: number): Box {
 }
 
 export function stateOfContainer({ container, members }: ContainerItem, { store }: Pick<Look, "store">): State {
+  const group = store.progress.groups.get(container.id);
+  if (group && !container.disabled) return RUN_STATES[group.status];
   const states = new Set(members.map((member) => store.stateOf(member)));
   return container.disabled ? "disabled" : (WORST_FIRST.find((state) => states.has(state)) ?? "disabled");
 }
 
 export function paintContainer(pen: Pen, item: ContainerItem, look: Look): void {
   const [{ key, box, container, members }, { theme, zoom }] = [item, look];
+  const { execution, loop, conditions } = container;
+  const badge = execution ? `${loop ? "Loop" : "Execution"}${conditions.length ? " if" : ""}` : "";
   const about = count(members.length, "step") + (container.disabled ? " · disabled" : "");
+  const group = look.store.progress.groups.get(container.id);
+  const tone = group && group.status !== "waiting" ? STATES[RUN_STATES[group.status]].tone : "order";
   const dash = container.disabled ? [steady(5, look), steady(4, look)] : undefined;
-  const line = { stroke: theme.edge, width: steady(1, look), dash };
+  const line = { stroke: theme[execution ? tone : "edge"], width: steady(execution ? 2.2 : 1, look), dash };
   const [name, small] = [font(look, 12.5, { bold: true }), font(look, 11, { colour: theme.muted })];
   const toggle = () =>
     pen.icon(container.collapsed ? ICONS.boxPlus : ICONS.boxMinus, { x: box.x + 7, y: box.y + 7 }, 16, theme.muted);
@@ -42,11 +63,15 @@ export function paintContainer(pen: Pen, item: ContainerItem, look: Look): void 
     pen.rect(box, 10, line);
     if (zoom < DETAIL_ZOOM) paintHeading(pen, box, container.label, look);
     else {
-      const label = cut(container.label, box.w - 48 - widthOf(about, small), name);
+      const taken = badge ? paintBadge(pen, badge, { x: box.x + box.w - 12, y: box.y + 15 }, look) : 0;
+      const counted = badge && box.w - taken < 260 && !container.disabled ? "" : about;
+      const label = cut(container.label, box.w - 48 - taken - widthOf(counted, small), name);
       toggle();
       pen.text(label, { x: box.x + 29, y: box.y + 15.5 }, name);
-      pen.text(about, { x: box.x + 37 + widthOf(label, name), y: box.y + 16 }, small);
+      pen.text(counted, { x: box.x + 37 + widthOf(label, name), y: box.y + 16 }, small);
     }
+    if (group && zoom < DETAIL_ZOOM)
+      paintState(pen, { ...box, x: box.x + box.w - WIDTH }, RUN_STATES[group.status], look);
     return;
   }
   if (zoom < NAME_ZOOM) paintTile(pen, box, SLATE, ICONS.container, look);
@@ -59,12 +84,22 @@ export function paintContainer(pen: Pen, item: ContainerItem, look: Look): void 
       toggle();
       pen.text(cut(container.label, WIDTH - 54, name), { x: box.x + 29, y: box.y + 15.5 }, name);
       pen.text(about, { x: box.x + 9, y: box.y + 37 }, { ...small, colour: theme.text });
+      if (badge) paintBadge(pen, badge, { x: box.x + WIDTH - 7, y: box.y + 37 }, look);
       wrap(names.join(", "), WIDTH - 18, 2, small).forEach((words, at) => {
         pen.text(words, { x: box.x + 9, y: box.y + 56 + at * 15 }, small);
       });
     }
   }
   paintState(pen, box, stateOfContainer(item, look), look);
+}
+
+/** It ends at the point. Returns its width. */
+function paintBadge(pen: Pen, words: string, { x, y }: Point, look: Look): number {
+  const letters = font(look, 10, { bold: true, colour: look.theme.surface, align: "end" });
+  const w = widthOf(words, letters) + 12;
+  pen.rect({ x: x - w, y: y - 8, w, h: 16 }, 4, { fill: look.theme.order });
+  pen.text(words, { x: x - 6, y: y + 0.5 }, letters);
+  return w;
 }
 
 /** Zoomed out, a frame's label stands above it, where it has room to stay readable. */

@@ -57,6 +57,11 @@ export function inPort(box: Box, index: number, ports: number): Point {
   return { x: box.x, y: box.y + box.h / 2 + (ports > 1 ? (Math.min(index, ports - 1) / (ports - 1) - 0.5) * 32 : 0) };
 }
 
+/** Where an ordering edge ends: clear of the edges of rows, and for an open container at its header. */
+export function orderPort({ box, grip }: { box: Box; grip: Box }, side: "in" | "out"): Point {
+  return { x: side === "in" ? box.x : box.x + box.w, y: box.y + (grip === box ? box.h - 12 : HEADER / 2) };
+}
+
 export function outPort(box: Box): Point {
   return { x: box.x + box.w, y: box.y + box.h / 2 };
 }

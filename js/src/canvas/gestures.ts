@@ -3,13 +3,21 @@
 import type { App } from "../app";
 import { TEXT } from "../commands/keys";
 import { clamp, isDrag, track } from "../dom";
+import { isEnd } from "../runs/ordering";
 import type { Key } from "../selection";
-import { inPort, outPort, SMALLEST_ANNOTATION, spanning } from "./geometry";
+import { inPort, orderPort, outPort, SMALLEST_ANNOTATION, spanning } from "./geometry";
 import { readyForPress } from "./renderer";
 import type { Draft } from "./scene";
 import { type Spot, spotAt, tipOf } from "./spots";
 
-const CURSORS = { port: "crosshair", chip: "pointer", toggle: "pointer", corner: "nwse-resize" };
+const CURSORS = {
+  port: "crosshair",
+  order: "crosshair",
+  failure: "pointer",
+  chip: "pointer",
+  toggle: "pointer",
+  corner: "nwse-resize",
+};
 
 export class Gestures {
   /** Where the pointer is, while it is over the canvas. */
@@ -154,6 +162,7 @@ export class Gestures {
   private use(spot: Spot, press: PointerEvent): void {
     if (spot.kind === "corner") this.resize(spot, press);
     else if (spot.kind === "port" && this.app.store.editable) this.link(spot, press);
+    else if (spot.kind === "order" && this.app.store.editable) this.order(spot, press);
     else
       this.follow(
         press,
@@ -163,10 +172,11 @@ export class Gestures {
   }
 
   private click(spot: Spot): void {
-    const { store, editing, results, inspector } = this.app;
+    const { store, editing, results, inspector, canvas } = this.app;
     store.select([spot.item.key]);
     if (spot.kind === "toggle") editing.fold(spot.item.container);
-    else if (spot.kind !== "corner" && spot.shows) results.show(spot.shows.id);
+    else if (spot.kind === "failure") canvas.show([`n:${spot.node}`], true);
+    else if ("shows" in spot && spot.shows) results.look(spot.shows.id);
     else if (spot.kind === "chip") inspector.open("inputs");
   }
 
@@ -176,17 +186,20 @@ export class Gestures {
       const found = canvas.scene.itemAt(canvas.camera.pointOf(event), 10);
       return found?.kind === "card" ? found : undefined;
     };
+    // A container takes no rows, so an edge that is dropped on its port or header is one of order.
+    const group = (event: PointerEvent) => (under(event) ? undefined : this.endAt(event));
     const linkTo = (now: PointerEvent) => {
       const point = canvas.camera.pointOf(now);
       return side === "out" ? { from: outPort(item.box), to: point } : { from: point, to: inPort(item.box, 0, 1) };
     };
     this.follow(
       press,
-      (now) => canvas.mark({ link: linkTo(now), target: under(now)?.key }),
+      (now) => canvas.mark({ link: linkTo(now), target: under(now)?.key ?? group(now) }),
       async (end, dragged) => {
         if (!end || !canvas.camera.holds(end)) return;
         const [id, other] = [item.card.id, under(end)?.card.id];
         if (!dragged) this.click(spot);
+        else if (group(end)) this.runAfter(item.key, group(end), side);
         else if (other === undefined) {
           canvas.mark({ link: linkTo(end) });
           await adding.pickAt(end, side === "out" ? { after: id } : { before: id });
@@ -194,6 +207,33 @@ export class Gestures {
         } else if (other !== id) {
           store.command("connect", side === "out" ? { source: id, target: other } : { source: other, target: id });
         }
+      },
+    );
+  }
+
+  private endAt(event: PointerEvent): Key | undefined {
+    const { canvas, store } = this.app;
+    const key = canvas.scene.itemAt(canvas.camera.pointOf(event), 10)?.key;
+    return isEnd(store, key) ? key : undefined;
+  }
+
+  private runAfter(own: Key, other: Key | undefined, side: "in" | "out"): void {
+    if (!other || other === own) return;
+    this.app.store.command("run_after", side === "out" ? { first: own, later: other } : { first: other, later: own });
+  }
+
+  private order(spot: Extract<Spot, { kind: "order" }>, press: PointerEvent): void {
+    const [{ canvas }, { item, side }] = [this.app, spot];
+    this.follow(
+      press,
+      (now) => {
+        const [port, point] = [orderPort(item, side), canvas.camera.pointOf(now)];
+        const ends = side === "out" ? { from: port, to: point } : { from: point, to: port };
+        canvas.mark({ link: { ...ends, orders: true }, target: this.endAt(now) });
+      },
+      (end, dragged) => {
+        if (end && !dragged) this.click(spot);
+        else if (end && canvas.camera.holds(end)) this.runAfter(item.key, this.endAt(end), side);
       },
     );
   }

@@ -33,6 +33,7 @@ export const STYLE = [
       "control-point-distances": "data(distances)",
     },
   },
+  { selector: "edge[start]", style: { "source-endpoint": "data(start)" } },
 ] as StylesheetJson;
 
 function ofItem(item: Item): ElementDefinition {
@@ -41,11 +42,13 @@ function ofItem(item: Item): ElementDefinition {
   return { group: "nodes", data: { id: key, w: grip.w, h: grip.h, layer }, position: centre(grip) };
 }
 
-function ofWire({ id, source, target, from, to, controls }: Wire): ElementDefinition {
-  const [dx, dy, middle] = [to.x - from.x, to.y - from.y, centre(target.box)];
+function ofWire({ id, source, target, from, to, controls, orderings }: Wire): ElementDefinition {
+  const [dx, dy, middle] = [to.x - from.x, to.y - from.y, centre(target.grip)];
   const length = Math.hypot(dx, dy) || 1;
+  const origin = centre(source.grip);
   const bends = {
-    bent: to.y !== middle.y || controls.some(({ y }) => y !== to.y),
+    ...(orderings.length > 0 && { start: `${from.x - origin.x}px ${from.y - origin.y}px` }),
+    bent: orderings.length > 0 || to.y !== middle.y || controls.some(({ y }) => y !== to.y),
     port: `${to.x - middle.x}px ${to.y - middle.y}px`,
     weights: controls.map(({ x, y }) => ((x - from.x) * dx + (y - from.y) * dy) / length ** 2),
     distances: controls.map(({ x, y }) => ((y - from.y) * dx - (x - from.x) * dy) / length),
@@ -56,8 +59,8 @@ function ofWire({ id, source, target, from, to, controls }: Wire): ElementDefini
 /** All that an element is made from. */
 function signature(thing: Item | Wire): number[] {
   if ("key" in thing) return [thing.grip.x, thing.grip.y, thing.grip.w, thing.grip.h, Number(isBackdrop(thing))];
-  const { from, controls, to, target } = thing;
-  const numbers = [from.x, from.y, to.x, to.y, target.box.y];
+  const { from, controls, to, source, target } = thing;
+  const numbers = [from.x, from.y, to.x, to.y, target.box.y, source.box.w, target.box.w];
   for (const { x, y } of controls) numbers.push(x, y);
   return numbers;
 }

@@ -17,6 +17,8 @@ export interface Look {
   hovered?: Key;
   /** What would take the thing that is being dragged. */
   target?: Key;
+  /** Cards are tinted by their past runs. */
+  heat?: boolean;
 }
 
 /** A length that is no thinner on the screen when zoomed out. */

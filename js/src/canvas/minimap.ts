@@ -1,21 +1,23 @@
 import { clamp, h, track } from "../dom";
-import { hasError } from "../facts";
+import { hasError, RUN_STATES, STATES } from "../facts";
 import type { Camera } from "./camera";
-import { grown, type Point } from "./geometry";
+import { centre, grown, type Point, square } from "./geometry";
 import type { Look } from "./look";
 import { penFor } from "./pen";
-import { isBackdrop, type Scene } from "./scene";
+import { type Item, isBackdrop, type Scene } from "./scene";
 import { hue, type Theme } from "./theme";
 
 const WIDTH = 150;
 const LAG_MS = 120;
+/** These have their sign too, and not only their colour. */
+const MARKED = ["running", "paused", "failed"];
 
 /** The whole flow in small, with a frame around the part in view. */
 export class Minimap {
   private readonly picture = h("canvas");
   private readonly frame = h("div", { class: "cf-minimap-view" });
   readonly element = h("div", { class: "cf-minimap", role: "img", "aria-label": "Minimap" }, this.picture, this.frame);
-  private drawn: { scene: Scene; theme: Theme; scale: number; pan: Point } | undefined;
+  private drawn: { scene: Scene; version: number; theme: Theme; scale: number; pan: Point } | undefined;
   /** While it runs, the picture is behind the flow. */
   private timer = 0;
 
@@ -37,7 +39,7 @@ export class Minimap {
 
   paint(scene: Scene, look: Look): void {
     if (this.drawn?.theme !== look.theme) this.drawn = this.draw(scene, look);
-    else if (this.drawn.scene !== scene) {
+    else if (this.drawn.scene !== scene || this.drawn.version !== look.store.progress.version) {
       // An edit is shown first: drawing the whole of a large flow takes half a frame.
       this.timer ||= setTimeout(() => {
         [this.timer, this.drawn] = [0, undefined];
@@ -58,15 +60,31 @@ export class Minimap {
     Object.assign(this.picture.style, { width: `${WIDTH}px`, height: `${height}px` });
     const lines = scene.wires.map(({ from, to }) => `M${from.x} ${from.y}L${to.x} ${to.y}`);
     pen.path(lines.join(""), { stroke: theme.edge, width: 0.8 / scale });
+    const statusOf = (item: Item) =>
+      (item.kind === "card"
+        ? store.progress.of(item.card.id)
+        : item.kind === "container"
+          ? store.progress.groups.get(item.container.id)
+          : undefined
+      )?.status;
     for (const item of scene.items.values()) {
       const card = item.kind === "card" ? item.card : undefined;
       const own = card && !store.factsOf(card).disabled && (hue(card.colour) ?? store.typeOf(card).colour);
-      const fill = card && hasError(card) ? theme.error : own || theme.edge;
+      const status = statusOf(item);
+      const usual = store.progress.run ? theme.edge : own || theme.edge;
+      const fill = status ? theme[STATES[RUN_STATES[status]].tone] : card && hasError(card) ? theme.error : usual;
       pen.rect(grown(item.box, 0.4 / scale), 0, {
         fill,
-        alpha: isBackdrop(item) || item.kind === "annotation" ? 0.3 : 1,
+        alpha: isBackdrop(item) || item.kind === "annotation" || status === "waiting" ? 0.3 : 1,
       });
     }
-    return { scene, theme, scale, pan };
+    for (const item of store.progress.run ? scene.items.values() : []) {
+      const status = statusOf(item);
+      if (isBackdrop(item) || !status || !MARKED.includes(status)) continue;
+      const [{ icon, tone }, disc] = [STATES[RUN_STATES[status]], square(centre(item.box), 5.5 / scale)];
+      pen.rect(disc, disc.w / 2, { fill: theme.surface });
+      pen.icon(icon, disc, disc.w, theme[tone]);
+    }
+    return { scene, version: store.progress.version, theme, scale, pan };
   }
 }

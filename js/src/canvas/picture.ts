@@ -7,10 +7,12 @@ import type { Point } from "./geometry";
 import { type Look, NAME_ZOOM, steady } from "./look";
 import type { Ink, Pen } from "./pen";
 import { pieces } from "./routes";
+import { paintRuns } from "./runs";
 import { type Item, isBackdrop, type Wire } from "./scene";
 
 type Curve = Pick<Wire, "from" | "controls" | "to">;
 
+export const ORDER_DASH = [9, 5, 1, 5];
 const farPaths = new WeakMap<Wire, string>();
 
 function paintItem(pen: Pen, item: Item, look: Look): void {
@@ -25,6 +27,7 @@ export function paintBackdrops(pen: Pen, items: Item[], look: Look): void {
 
 export function paintSolids(pen: Pen, items: Item[], look: Look): void {
   for (const item of items) if (!isBackdrop(item)) paintItem(pen, item, look);
+  paintRuns(pen, items, look);
   if (look.zoom < NAME_ZOOM) paintCaptions(pen, items, look);
 }
 
@@ -40,20 +43,23 @@ export function paintCurve(pen: Pen, curve: Curve, ink: Ink): void {
 }
 
 export function paintWire(pen: Pen, wire: Wire, ink: Ink): void {
-  paintCurve(pen, wire, ink);
-  pen.path(`M${wire.to.x} ${wire.to.y}l-9 -4.5v9z`, { fill: ink.stroke });
+  const { x, y } = wire.to;
+  paintCurve(pen, wire, wire.orderings.length ? { ...ink, dash: ORDER_DASH } : ink);
+  if (wire.orderings.length) pen.path(`M${x - 8} ${y - 5}l7 5l-7 5`, ink);
+  else pen.path(`M${x} ${y}l-9 -4.5v9z`, { fill: ink.stroke });
 }
 
 /** Far out, edges are plain lines of a steady width. */
 export function paintWires(pen: Pen, wires: Wire[], look: Look): void {
   const [{ theme }, far] = [look, look.zoom < NAME_ZOOM];
   if (far) {
-    for (const wire of wires) if (!farPaths.has(wire)) farPaths.set(wire, pathOf(wire));
+    for (const wire of wires) if (!farPaths.has(wire)) farPaths.set(wire, wire.orderings.length ? "" : pathOf(wire));
     // A line of under a pixel is drawn many times faster.
     pen.path(wires.map((wire) => farPaths.get(wire)).join(""), { stroke: theme.edge, width: steady(0.9, look) });
   }
   for (const wire of wires) {
     if (wire.cycle) paintWire(pen, wire, { stroke: theme.error, width: steady(2, look), dash: [6, 6] });
+    else if (wire.orderings.length) paintWire(pen, wire, { stroke: theme.order, width: steady(far ? 0.9 : 1.6, look) });
     else if (!far) paintWire(pen, wire, { stroke: theme.edge, width: 2, dash: wire.idle ? [1, 6] : undefined });
   }
 }

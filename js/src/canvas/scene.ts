@@ -28,6 +28,8 @@ export interface Wire {
   controls: Point[];
   /** The flow's edges that it stands for: several, where it ends at a collapsed container. */
   edges: [string, string][];
+  /** The ids of the ordering edges that it stands for. It then has no `edges`. */
+  orderings: string[];
   cycle: boolean;
   idle: boolean;
 }
@@ -154,10 +156,20 @@ export class Scene {
           to,
           controls: route(from, to, obstacles),
           edges: [edge],
+          orderings: [],
           cycle,
           idle,
         });
       });
+    }
+    for (const ordering of store.orderings.values()) {
+      const [source, target] = [this.shown(ordering.first), this.shown(ordering.later)];
+      const id = JSON.stringify([source?.key, target?.key, "order"]);
+      if (!source || !target || source === target || made.get(id)?.orderings.push(ordering.id)) continue;
+      const [from, port] = [geometry.orderPort(source, "out"), geometry.orderPort(target, "in")];
+      const to = { ...port, x: port.x - (target.kind === "card" ? 1 : 8) };
+      const way = { from, to, controls: route(from, to, obstacles) };
+      made.set(id, { id, source, target, ...way, edges: [], orderings: [ordering.id], cycle: false, idle: false });
     }
     this.wires.push(...made.values());
   }

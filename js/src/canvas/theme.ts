@@ -9,6 +9,7 @@ const NAMES = [
   "good",
   "error",
   "warning",
+  "order",
   "font",
 ] as const;
 

@@ -3,6 +3,7 @@
 import type { App } from "../app";
 import { around, grown, HEADER } from "../canvas/geometry";
 import { ICONS } from "../icons";
+import { onRuns } from "../runs/actions";
 import type { Card } from "../types";
 
 export interface Action {
@@ -21,7 +22,7 @@ export interface Action {
 export type Actions = ReturnType<typeof actions>;
 
 export function actions(app: App) {
-  return { ...onSteps(app), ...onSelection(app), ...onCanvas(app), ...onPanels(app) };
+  return { ...onSteps(app), ...onSelection(app), ...onRuns(app), ...onCanvas(app), ...onPanels(app) };
 }
 
 function onSteps(app: App) {

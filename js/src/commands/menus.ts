@@ -3,8 +3,10 @@ import type { Point } from "../canvas/geometry";
 import type { Wire } from "../canvas/scene";
 import { hue } from "../canvas/theme";
 import { h, icon } from "../dom";
+import { ICONS } from "../icons";
 import { pointer } from "../overlays/float";
 import { type Entries, type Entry, menu } from "../overlays/menu";
+import type { Container } from "../types";
 import type { Action } from "./actions";
 
 /** Each has a name for the kernel, a title, and the number of selected items that it needs. */
@@ -64,6 +66,55 @@ export class Menus {
     ];
   }
 
+  run(): Entries {
+    const { actions: a, running } = this.app;
+    return [
+      entry(a.run),
+      ...this.runParts(),
+      null,
+      entry(a.simulate),
+      { name: "One step at a time", checked: running.serial, run: () => running.toggleSerial() },
+      null,
+      entry(a.sync),
+      entry(a.runs),
+      { name: "Heat map on the canvas", checked: running.heat, run: () => running.toggleHeat() },
+    ];
+  }
+
+  private runParts(): Entries {
+    const { store, actions: a } = this.app;
+    return [
+      entry(a.runSelected, store.card && "Run this step"),
+      entry(a.runOnward),
+      !store.card && entry(a.runSection),
+    ];
+  }
+
+  private ofRunning(): Entries {
+    const { store, actions: a } = this.app;
+    const { nodes } = store.ids;
+    const set = nodes.length > 0 && nodes.every((id) => store.cards.get(id)?.handling?.breakpoint);
+    return [
+      { name: "Run", mark: icon(ICONS.play), more: this.runParts() },
+      entry(a.breakpoint, set ? "Clear breakpoint" : "Set breakpoint"),
+    ];
+  }
+
+  private ofExecution({ id, execution }: Container): Entries {
+    const { store, actions: a } = this.app;
+    const run = () => store.command("set_execution", { id, changes: { execution: !execution } });
+    const switcher = { name: "Execution", checked: execution, disabled: !store.editable, run };
+    if (!execution) return [switcher];
+    return [
+      switcher,
+      entry(a.runGroup),
+      entry(a.runGroupOnward),
+      ...(a.showFailure.can() ? [entry(a.showFailure), entry(a.retryGroup)] : []),
+      entry(a.runAfter),
+      entry(a.configure, "Conditions and loop"),
+    ];
+  }
+
   private colour(): Entry {
     const { store } = this.app;
     const now = (store.card ?? store.annotation)?.colour;
@@ -89,10 +140,11 @@ export class Menus {
     if (!store.selection.size) return undefined;
     if (card) {
       const looking = [a.configure, a.details, a.inputs, a.outputs, a.preview].map((action) => entry(action));
-      const wiring = [entry(a.add, "Add a step after"), entry(a.insert), entry(a.connect)];
+      const wiring = [entry(a.add, "Add a step after"), entry(a.insert), entry(a.connect), entry(a.runAfter)];
       const changing = [entry(a.rename), entry(a.convert), switcher, this.colour()];
       return [
         ...looking,
+        ...this.ofRunning(),
         null,
         ...changing,
         null,
@@ -117,6 +169,8 @@ export class Menus {
         this.colour(),
         entry(a.ungroup),
         null,
+        ...this.ofExecution(container),
+        null,
         ...copying,
         null,
         entry(a.remove, "Delete with its steps"),
@@ -133,7 +187,19 @@ export class Menus {
       ];
     }
     const arranging = [entry(a.group), entry(a.ungroup), entry(a.highlight), { name: "Tidy", more: this.tidy() }];
-    return [...arranging, null, switcher, this.colour(), null, ...copying, null, entry(a.remove), entry(a.tearOut)];
+    return [
+      ...arranging,
+      null,
+      ...this.ofRunning(),
+      null,
+      switcher,
+      this.colour(),
+      null,
+      ...copying,
+      null,
+      entry(a.remove),
+      entry(a.tearOut),
+    ];
   }
 
   private ofCanvas(event?: MouseEvent): Entries {
@@ -154,11 +220,15 @@ export class Menus {
       entry(a.find),
       entry(a.fit),
       { name: "Tidy", more: this.tidy() },
+      { name: "Run", mark: icon(ICONS.play), more: this.run() },
     ];
   }
 
-  private ofWire({ edges }: Wire, event: MouseEvent): Entries {
+  private ofWire({ edges, orderings }: Wire, event: MouseEvent): Entries {
     const { store, adding, results } = this.app;
+    const run = () => store.command("disconnect", store.cutting(edges, orderings));
+    const disconnect = { name: "Disconnect", disabled: !store.editable, run };
+    if (orderings.length) return [disconnect];
     const [after, before] = edges[0] ?? [];
     return [
       { name: "Preview", disabled: edges.length > 1, run: () => results.show(after) },
@@ -167,7 +237,7 @@ export class Menus {
         disabled: !store.editable || edges.length > 1,
         run: () => adding.pickAt(event, { after, before }),
       },
-      { name: "Disconnect", disabled: !store.editable, run: () => store.command("disconnect", { edges }) },
+      disconnect,
     ];
   }
 }

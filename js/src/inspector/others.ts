@@ -7,6 +7,7 @@ import { Form } from "../forms/form";
 import { under } from "../overlays/float";
 import { menu } from "../overlays/menu";
 import type { Annotation, Container, Field } from "../types";
+import { execution } from "./execution";
 import { contextOf, field, type Page } from "./page";
 import { variables } from "./variables";
 
@@ -53,9 +54,10 @@ export function containerPage(app: App, { id }: Container): Page {
   const { store, actions, editing, canvas } = app;
   const form = formOf(app, "set_container", id, [field("label", "Name")]);
   const [buttons, members] = [h("div", { class: "cf-buttons" }), h("div", { class: "cf-steps" })];
+  const run = execution(app, id);
   return {
     heading: [typeIcon(store.describe(`c:${id}`).look), heading("Container")],
-    parts: [h("div", { class: "cf-scroll" }, form.element, buttons, members)],
+    parts: [h("div", { class: "cf-scroll" }, form.element, buttons, run.element, members)],
     forms: [form],
     update() {
       const container = store.container as Container;
@@ -66,6 +68,7 @@ export function containerPage(app: App, { id }: Container): Page {
         run: () => editing.fold(container),
       };
       form.update({ label: container.label });
+      run.update(container);
       redraw(buttons, container, () => [
         offer(fold),
         offer(actions.switch, container.disabled ? "Enable" : "Disable"),

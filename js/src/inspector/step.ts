@@ -6,6 +6,7 @@ import { Tabs } from "../panels/tabs";
 import type { Card, Shape } from "../types";
 import { details } from "./details";
 import { findings } from "./findings";
+import { handling, verdict } from "./handling";
 import { contextOf, field, type Page } from "./page";
 import { inputLines, tables } from "./wiring";
 
@@ -30,6 +31,11 @@ export function stepPage(app: App, first: Card): Page {
   ];
   const [more, data] = [details(app, node), h("div", { class: "cf-scroll", role: "tabpanel" })];
   const found = h("div", { class: "cf-problems", role: "status", "aria-label": "Findings" });
+  const [ran, runs] = [
+    h("div", { class: "cf-problems", role: "status", "aria-label": "In the run" }),
+    h("div", { class: "cf-scroll", role: "tabpanel" }),
+  ];
+  let handled: ReturnType<typeof handling> | undefined;
   const panels = {
     Settings: h(
       "div",
@@ -41,8 +47,9 @@ export function stepPage(app: App, first: Card): Page {
     ),
     Details: h("div", { class: "cf-scroll", role: "tabpanel", "data-section": "details" }, memo.element, more.element),
     "In and out": data,
+    Run: runs,
   };
-  const tabs = new Tabs(["Settings", "Details", "In and out"] as const, update);
+  const tabs = new Tabs(["Settings", "Details", "In and out", "Run"] as const, update);
 
   async function readShapes(card: Card): Promise<void> {
     const now = JSON.stringify([store.status.checks, card.sources]);
@@ -67,6 +74,13 @@ export function stepPage(app: App, first: Card): Page {
     for (const [tab, panel] of Object.entries(panels)) panel.hidden = tab !== tabs.current;
     if (tabs.current === "Details") more.update(card);
     if (tabs.current === "In and out") tables(data, app, card, shapes);
+    if (tabs.current === "Run" && !handled) {
+      handled = handling(app, node);
+      runs.append(...handled.parts);
+    }
+    if (tabs.current === "Run") handled?.update(card);
+    verdict(ran, app, card);
+    if (ran.parentElement !== panels[tabs.current] && tabs.current !== "In and out") panels[tabs.current].prepend(ran);
   }
 
   const kind = h(

@@ -68,7 +68,7 @@ export function tables(element: HTMLElement, app: App, card: Card, shapes: Shape
         { class: "cf-line" },
         typeIcon(look),
         h("b", { class: "cf-grow", title: name }, name),
-        iconButton(`Preview ${name}`, ICONS.eye, () => results.show(id)),
+        iconButton(`Preview ${name}`, ICONS.eye, () => results.look(id)),
       ),
       h("small", {}, size ? sizeInWords(size) : !columns && "Its columns are not known yet."),
       ...(columns ?? []).map((column) =>

@@ -9,7 +9,10 @@ function cell(value: string | null, column: Column | undefined): HTMLElement {
 }
 
 /** Each value is the database's own text, so that JavaScript rounds none. */
-export function grid({ columns, rows }: Preview, onColumn: (name: string, at: HTMLElement) => void): HTMLElement {
+export function grid(
+  { columns, rows }: Pick<Preview, "columns" | "rows">,
+  onColumn: (name: string, at: HTMLElement) => void,
+): HTMLElement {
   const heading = (name: string) => {
     const made: HTMLElement = h(
       "button",

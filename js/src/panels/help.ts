@@ -15,6 +15,7 @@ const OTHERS: [string, string][] = [
   ["Zoom", "Ctrl+wheel"],
   ["Select more", "Shift+click"],
   ["Into or out of a container", "Ctrl+drag"],
+  ["Order two steps", "Drag from ◇"],
   ["Add a step there, or rename", "Double-click"],
 ];
 

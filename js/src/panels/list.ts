@@ -2,6 +2,7 @@ import type { App } from "../app";
 import type { Box } from "../canvas/geometry";
 import { count, h, icon, redraw, scrollWithin, typeIcon, uniqueId } from "../dom";
 import { STATES, sizeInWords } from "../facts";
+import { handlingInWords, lineOfGroup, lineOfStep } from "../runs/words";
 import type { Key } from "../selection";
 
 /** The steps in the order of the query, then the containers and notes. Every key of the canvas works here too. */
@@ -99,14 +100,24 @@ export class StepList {
     const inputs = card ? store.inputsOf(card).map((input) => input.label || input.id) : [];
     const home = store.containers.get(card?.container ?? "")?.label;
     const members = key[0] === "c" && count(store.membersOf(id).length, "step");
-    const about = [detail, members, inputs.length && `reads ${inputs.join(", ")}`, home && `in ${home}`, card?.summary];
+    const container = key[0] === "c" ? store.containers.get(id) : undefined;
+    const ran = card ? lineOfStep(store, card) : container && lineOfGroup(store, container, store.membersOf(id));
+    const about = [
+      detail,
+      members,
+      container?.execution && "execution",
+      card && handlingInWords(card),
+      inputs.length && `reads ${inputs.join(", ")}`,
+      home && `in ${home}`,
+      card?.summary,
+    ];
     const words = about.filter(Boolean).join(" · ");
-    redraw(row, [number, name, words, size, state?.words], () => [
+    redraw(row, [number, name, words, size, state?.words, ran], () => [
       h("small", { class: "cf-numeric" }, card && String(number)),
       typeIcon(look),
       h("b", {}, name),
       h("small", { class: "cf-grow", title: words }, words),
-      size && h("small", {}, sizeInWords(size)),
+      ran ? h("small", {}, ran.words) : size && h("small", {}, sizeInWords(size)),
       state &&
         h(
           "span",

@@ -1,8 +1,11 @@
 import type { App } from "../app";
 import { columnMenu } from "../commands/columns";
-import { button, count, download, fill, h, redraw } from "../dom";
+import { button, count, download, fill, h, redraw, sentence } from "../dom";
 import { sqlBlock } from "../forms/editor";
 import { ICONS } from "../icons";
+import { Caveat } from "../runs/caveat";
+import { Kept } from "../runs/kept";
+import { RunsTab, type Wanted } from "../runs/past";
 import type { Store } from "../store";
 import type { Card, Failure, Preview, Problem, Size } from "../types";
 import { Age } from "./age";
@@ -24,11 +27,14 @@ function slices(ran: string, plain: string): HTMLElement {
   );
 }
 
-/** The rows of the selected step or of the flow's result, their profile and chart, the SQL, and the problems. */
+/** The rows of the selected step or of the flow's result, their profile and chart, the SQL, the problems and the runs. */
 export class Results {
   readonly dock: Dock;
   private readonly store: Store;
   private readonly previews: Previews;
+  private readonly caveat: Caveat;
+  private readonly kept: Kept;
+  private readonly runs: RunsTab;
   private readonly age: Age;
   private readonly summaries: { Profile: ProfileTab; Chart: ChartTab };
   /** The step and stamp for which the user has asked for rows. Without Auto, no other is run. */
@@ -39,7 +45,7 @@ export class Results {
   private readonly body = h("div", { class: "cf-result", role: "tabpanel", tabindex: "0", "aria-label": "Result" });
   private readonly facts = h("span", { class: "cf-facts cf-grow", role: "status" });
   private readonly auto = h("input", { type: "checkbox" });
-  private readonly tabs = new Tabs(["Rows", "Profile", "Chart", "SQL", "Problems"] as const, () => {
+  private readonly tabs = new Tabs(["Rows", "Profile", "Chart", "SQL", "Problems", "Runs"] as const, () => {
     this.wanted = this.question;
     this.dock.toggle(true);
     this.refresh();
@@ -57,6 +63,7 @@ export class Results {
   constructor(private readonly app: App) {
     const [{ store }, element] = [app, h("section", { class: "cf-results", "aria-label": "Result" })];
     [this.store, this.previews] = [store, new Previews(store)];
+    [this.caveat, this.kept, this.runs] = [new Caveat(store), new Kept(store), new RunsTab(store)];
     this.age = new Age(() => this.renew(), app.signal);
     this.summaries = { Profile: new ProfileTab(store), Chart: new ChartTab(store) };
     this.dock = new Dock("result drawer", "bottom", element);
@@ -81,7 +88,14 @@ export class Results {
       this.preview,
       this.dock.arrow,
     );
-    fill(element, header, this.body, h("footer", {}, this.facts, this.age.element, this.counter, this.stop, auto));
+    fill(
+      element,
+      header,
+      this.kept.element,
+      this.caveat.element,
+      this.body,
+      h("footer", {}, this.facts, this.age.element, this.counter, this.stop, auto),
+    );
     for (const type of ["pointerup", "keyup"]) this.dock.element.addEventListener(type, () => this.refresh()); // it may have been resized
     store.watch(() => this.refresh());
   }
@@ -104,6 +118,28 @@ export class Results {
     return current === "Profile" || current === "Chart" ? this.summaries[current] : undefined;
   }
 
+  /** The step whose rows in the run are shown in place of a preview. */
+  private get source(): string | undefined {
+    return this.tabs.current === "Rows" ? this.kept.sourceFor(this.card) : undefined;
+  }
+
+  /** Show a step's rows: the run's if it holds them, or else a preview. */
+  look(node: string): void {
+    const card = this.store.cards.get(node);
+    if (!card || !this.store.progress.hasRows(node)) {
+      this.show(node);
+      return;
+    }
+    this.store.peek = node;
+    this.kept.pick(card, node);
+    this.tabs.turnTo("Rows");
+  }
+
+  showRuns(wanted: Wanted = {}): void {
+    this.runs.turnTo(wanted);
+    this.tabs.turnTo("Runs");
+  }
+
   /** Preview a step, which need not be the selected one; with `failing`, the rows that fail its checks. */
   async show(node = this.card?.id, failing = false): Promise<void> {
     const { store, tabs } = this;
@@ -112,8 +148,9 @@ export class Results {
     // The answer comes after the updates for all that was typed, so the stamp is then that of what will run.
     await store.command("ping");
     this.summary?.forget();
-    tabs.turnTo(failing || tabs.current === "Problems" ? "Rows" : tabs.current);
     const card = store.cards.get(node);
+    if (card) this.kept.pick(card, null);
+    tabs.turnTo(failing || tabs.current === "Problems" || tabs.current === "Runs" ? "Rows" : tabs.current);
     if (card && store.status.connection && !this.summary) await this.previews.run(card, failing);
   }
 
@@ -150,13 +187,15 @@ export class Results {
     if (epoch !== this.epoch && !this.autoChosen) this.auto.checked = Boolean(connection?.embedded);
     this.epoch = epoch;
     this.draw();
-    if (!card || !this.dock.isOpen || store.health !== "well") return;
+    if (!this.dock.isOpen || store.health !== "well") return;
+    if (this.tabs.current === "Runs") this.runs.update();
+    if (!card || this.tabs.current === "Runs" || this.source !== undefined) return;
     const recalled = connection && !summary && previews.recall(card);
     if (checking) return;
     if (this.tabs.current === "SQL") previews.compile(card);
     if (!connection || !store.factsOf(card).sound) return;
     if (summary?.element.isConnected) summary.show(card);
-    else if (recalled && this.auto.checked && !previews.has(card)) previews.run(card);
+    else if (recalled && this.auto.checked && !previews.has(card) && !this.app.running.isBusy) previews.run(card);
     this.drawBars();
   }
 
@@ -174,12 +213,14 @@ export class Results {
 
   private drawBars(): void {
     const { card, store, previews, downloading, summary } = this;
-    const [answer, size] = [card && !summary ? previews.of(card) : undefined, card && store.sizeOf(card)];
+    const { source } = this;
+    const previewed = !summary && source === undefined && this.tabs.current !== "Runs";
+    const [answer, size] = [card && previewed ? previews.of(card) : undefined, card && store.sizeOf(card)];
     const [running, stale] = [store.previews.running, Boolean(card && answer && !previews.isFresh(card))];
     const counting = store.status.counting === "exact";
     this.stop.hidden = running === null && !downloading && !counting && !summary?.busy;
     this.preview.disabled = !card || !store.status.connection || store.health === "gone";
-    this.csv.disabled = !this.canDownload;
+    this.csv.disabled = !this.canDownload || source !== undefined;
     this.counter.hidden =
       !answer?.value?.limited || stale || size?.estimated === false || store.status.counting !== null;
     const state = downloading
@@ -194,6 +235,7 @@ export class Results {
     this.facts.title = [state, running === null && rows, running === null && card && (card.label || card.id)]
       .filter(Boolean)
       .join(" · ");
+    if (source !== undefined) this.facts.title = this.kept.describe(source);
     redraw(this.facts, this.facts.title, () => [this.facts.title]);
     this.age.show(store.status.connection ? answer?.since : undefined);
     this.body.classList.toggle("cf-stale", this.tabs.current === "Rows" && stale);
@@ -206,9 +248,18 @@ export class Results {
     const failure = card && previews.isFresh(card) ? answer?.failure : undefined;
     const empty = (text: string) => redraw(body, text, () => [h("p", { class: "cf-empty" }, text)]);
     this.tabs.retitle("Problems", problems.length ? `Problems (${problems.length})` : "Problems");
+    const { source } = this;
+    const kept = source !== undefined && this.dock.isOpen && this.kept.read(source);
+    this.caveat.show(tab === "Rows" && source === undefined && answer?.value ? card?.id : undefined);
+    this.kept.draw(tab === "Rows" ? card : undefined);
     this.drawBars();
 
-    if (tab === "Problems" && problems.length) redraw(body, problems, () => problemList(problems, canvas));
+    if (tab === "Runs") redraw(body, tab, () => [this.runs.element]);
+    else if (kept) {
+      const { question, value, failure } = kept;
+      if (value) redraw(body, question, () => this.rows(source, value));
+      else empty(failure ? sentence(failure.message) : "Reading the run's rows…");
+    } else if (tab === "Problems" && problems.length) redraw(body, problems, () => problemList(problems, canvas));
     else if (tab === "Problems")
       empty(connected ? "No problems." : "No problems that can be seen without a connection.");
     else if (!card) empty("The rows and the SQL of the selected step appear here.");
@@ -230,7 +281,7 @@ export class Results {
     else empty(store.previews.running === card.id ? "Running…" : "Click Preview, or press Ctrl+Enter.");
   }
 
-  private rows(node: string, preview: Preview): (HTMLElement | false)[] {
+  private rows(node: string, preview: Pick<Preview, "columns" | "rows">): (HTMLElement | false)[] {
     const table = grid(preview, (name, at) => columnMenu(this.app, node, name, at));
     return [table, !preview.rows.length && h("p", { class: "cf-empty" }, "No rows.")];
   }

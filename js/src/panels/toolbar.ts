@@ -2,6 +2,7 @@ import type { App } from "../app";
 import { button, h, icon, redraw } from "../dom";
 import { ICONS } from "../icons";
 import { popover } from "../overlays/popover";
+import { runButton } from "../runs/bar";
 import { connection } from "./connection";
 import { exporting } from "./exporting";
 import { people } from "./people";
@@ -57,6 +58,7 @@ export function toolbar(app: App): HTMLElement {
     h("div", { class: "cf-line cf-tight" }, undo, redo, app.history.element, lock),
     app.importing.element,
     exporting(app),
+    runButton(app),
     writing(app),
     connection(store, root),
     h("div", { class: "cf-line cf-tight" }, app.help.element, actionButton(app, actions.fullScreen)),
