@@ -9,8 +9,7 @@ from os import PathLike
 from typing import Any, Literal, NamedTuple
 
 from cteflow_nb.errors import FlowError, check_characters, listing, nearest
-from cteflow_nb.sql.placeholders import NAME
-from cteflow_nb.sql.values import TYPES, spelled
+from cteflow_nb.steps.base.variables import Variable
 
 MOST_PASSES = 1_000
 MOST_RETRIES = 100
@@ -220,15 +219,13 @@ def with_numbers(plain: Any) -> Any:
 
 def truth(value: object, name: str) -> bool:
     try:
-        return bool(TYPES["boolean"](_text(value, name) or "false"))
+        return bool(Variable.declared(name, _text(value, name) or "false", "boolean").value)
     except FlowError:
         raise FlowError(f"{name} must be true or false, not {value!r}.") from None
 
 
 def _loop_variable(name: object, given: object) -> LoopVariable:
-    if not isinstance(name, str) or not NAME.fullmatch(name):
-        raise FlowError(f"{name!r} cannot name a loop's variable. Use letters, digits and _, and start with a letter.")
-    name, whose = str(name), f"the loop's variable {name}"
+    name, whose = Variable.declared(name, "").name, f"the loop's variable {name}"
     if isinstance(given, range):
         if not given:
             raise FlowError(f"{whose} has no values: {given} is empty.")
@@ -297,7 +294,11 @@ def _check_keys(given: Iterable[str], known: Collection[str], whose: str) -> Non
 def _text(value: Any, name: str) -> str:
     if isinstance(value, Iterable) and not isinstance(value, str | PathLike):
         raise FlowError(f"{name} must be one value. If it is text that starts with [ or {{, put quotes around it.")
-    return "" if value is None else check_characters(str(spelled(value)))
+    return "" if value is None else check_characters(spelling(value))
+
+
+def spelling(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _texts(values: Any, name: str) -> tuple[str, ...]:

@@ -7,8 +7,7 @@ from typing import Any
 
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph.document import Document
-from cteflow_nb.graph.handling import Loop, LoopVariable, few, loop_from, whole_loop
-from cteflow_nb.sql.values import spelled
+from cteflow_nb.graph.handling import Loop, LoopVariable, few, loop_from, spelling, whole_loop
 from cteflow_nb.steps.base.variables import Variable
 
 
@@ -31,7 +30,7 @@ def _variable(variable: LoopVariable, typed: Any) -> Variable:
         return Variable.declared(name, _first_of_range(variable))
     with suppress(FlowError):  # values of no one type are text
         listed: Any = typed.get("values") if isinstance(typed, Mapping) else typed
-        values = [one for one in few(listed) if spelled(one) not in variable.exclude] if _is_list(listed) else []
+        values = [one for one in few(listed) if spelling(one) not in variable.exclude] if _is_list(listed) else []
         kinds = {Variable.declared(name, one).type for one in values}
         if len(kinds) == 1 or kinds == {"integer", "number"}:
             return Variable.declared(name, values[0], max(kinds))

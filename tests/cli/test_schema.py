@@ -53,6 +53,7 @@ def test_an_export_with_every_type_of_node_fits(faults, duck):
     with warnings.catch_warnings(action="ignore", category=cf.FlowWarning):
         assert faults(flow.to_yaml(portable=True)) == []
     named.output("t", "incremental", lookback="1day", partition_by="DATE(device_time)")
+    flow.subflow("other.yaml", {"least": 3})
     assert {node["type"] for node in yaml.safe_load(flow.to_yaml())["cte_nodes"]} == set(STEPS)
     assert faults(flow.to_yaml()) == []
 

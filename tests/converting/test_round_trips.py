@@ -50,6 +50,7 @@ CALLS = {
     "unpivot": lambda node, other, a, b, names: node.unpivot(*names, name_column=a),
     "asof_join": lambda node, other, a, b, names: node.asof_join(other, on=(a, b), by=names),
     "check": lambda node, other, a, b, names: node.check(a, between={b: (0, None)}, unique=names),
+    "subflow": lambda node, other, a, b, names: node.flow.subflow(a, dict.fromkeys(names, b)),
 }
 
 
@@ -78,6 +79,14 @@ def flows(draw):
     nodes = st.sampled_from(list(flow))
     with suppress(cf.FlowError):  # an edge that may run against the order in which the nodes were added
         flow.connect(draw(nodes), draw(nodes))
+    with suppress(cf.FlowError):
+        loop = {draw(st.sampled_from(["v", "table", "combine", "variables"])): draw(TEXTS)}
+        box = flow.container(draw(TEXT), [draw(nodes)], loop=loop, conditions={"file": draw(TEXT)})
+        flow.order(draw(nodes), box)
+    with suppress(cf.FlowError):
+        step = draw(nodes).set_handling(conditions={"variable": draw(TEXT), "test": ">", "value": draw(TEXT)})
+        flow.order(step, later := draw(nodes))
+        step.go_to = later
     if draw(st.booleans()):
         flow.result = draw(nodes)
     flow.locked = draw(st.booleans())
@@ -89,7 +98,8 @@ def facts(flow):
         node.id: (node.type, [source.id for source in node.inputs], dict(node.params), node.label, node.description)
         for node in flow
     }
-    looks = {node.id: (node.disabled, node.colour) for node in flow}
+    looks = {node.id: (node.disabled, node.colour, dict(node.handling)) for node in flow}
+    looks["a run follows"] = flow._state.document.containers, flow._state.document.orderings
     return flow.name, flow.description, flow.timezone, flow.locked, flow.result.id, dict(flow.variables), nodes, looks
 
 
