@@ -43,7 +43,7 @@ class Stored:
 
     @property
     def select(self) -> str:
-        return f"SELECT {', '.join(self.items)}\nFROM {self.table}" + f"\nORDER BY {ROW}" * self.ordered
+        return f"SELECT {', '.join(self.items)}\nFROM {self.table} AS kept" + f"\nORDER BY kept.{ROW}" * self.ordered
 
     def filling(self, source: str, number: str = "row_number() OVER ()") -> str:
         """The query that fills the table, from a FROM item with the step's columns."""

@@ -105,6 +105,7 @@ class Database(ABC):
         self._number = self._version = next(_NUMBERS)
         """No other connection has either. The version changes when we change a table."""
         self._watchers: weakref.WeakSet[Callable[[], None]] = weakref.WeakSet()
+        self._scratches: set[Scratch] = set()
 
     def _changed(self) -> None:
         """A table was written or registered, so the rows that were fetched before are out of date."""
@@ -129,9 +130,14 @@ class Database(ABC):
     def _scratch(self) -> "Scratch":
         """The place for a new run's tables, yet to be opened."""
 
-    @abstractmethod
     def close(self) -> None:
-        """Let go of the connections that `cf.connect` opened."""
+        """Drop the scratch tables of open runs, and let go of the connections that `cf.connect` opened."""
+        for scratch in list(self._scratches):
+            scratch.close()
+        self._disconnect()
+
+    @abstractmethod
+    def _disconnect(self) -> None: ...
 
     def register(self, name: str, frame_or_path: object, **csv_options: object) -> None:
         """Make a pandas, Polars or Arrow table, or a CSV or Parquet file, readable as the table `name`.

@@ -68,9 +68,10 @@ class DuckDB(Database):
         place = Path(target).name if in_file else "in memory" if self._owns_connection else "your connection"
         super().__init__(f"DuckDB: {title or place}", schemas, timeout)
 
-    def close(self) -> None:
+    def _disconnect(self) -> None:
         if self._owns_connection:
-            self._connection.close()
+            with self._lock:  # it refuses to close while another thread is taking a cursor
+                self._connection.close()
 
     def _scratch(self) -> Scratch:
         return _Scratch(self)

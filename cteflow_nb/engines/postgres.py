@@ -36,7 +36,7 @@ class Postgres(Database):
         super().__init__(f"PostgreSQL: {self._engine.url.database or 'the default database'}", schemas, timeout)
         self._checkout().close()
 
-    def close(self) -> None:
+    def _disconnect(self) -> None:
         if self._owns_engine:
             self._engine.dispose()
 

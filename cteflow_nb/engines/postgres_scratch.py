@@ -24,8 +24,7 @@ _NEVER_IDLE = "SELECT set_config(name, '0', false) FROM pg_settings WHERE name =
 class PostgresScratch(Scratch):
     def __init__(self, db: Database, checkout: Callable[[], sqlalchemy.PoolProxiedConnection]) -> None:
         super().__init__(db)
-        self._checkout, self._closed = checkout, threading.Event()
-        self._keeper: threading.Thread | None = None
+        self._checkout = checkout
 
     @contextlib.contextmanager
     def session(self, timezone: str, job: Job) -> Iterator[Session]:
@@ -34,8 +33,7 @@ class PostgresScratch(Scratch):
             yield session
 
     def open(self, job: Job) -> str:
-        self._keeper = threading.Thread(target=self._keep, args=[self._locked()], name="cteflow-lock", daemon=True)
-        self._keeper.start()
+        threading.Thread(target=self._keep, args=[self._locked()], name="cteflow-lock", daemon=True).start()
         return super().open(job)
 
     def _locked(self) -> psycopg.Connection[Any]:
@@ -50,7 +48,7 @@ class PostgresScratch(Scratch):
             except psycopg.Error as error:
                 pooled.invalidate()
                 words = str(error).strip()
-                self.db.close()
+                self.db._disconnect()  # after a restart, so are all the others
             else:
                 pooled.detach()
                 self._pooled = pooled  # which would close the connection if it were let go of
@@ -59,18 +57,18 @@ class PostgresScratch(Scratch):
 
     def _keep(self, connection: psycopg.Connection[Any] | None) -> None:
         """Take the lock again as soon as its connection is lost, before a sweep can think the run dead."""
-        while not self._closed.is_set():
+        while not self.closed.is_set():
             try:
                 connection = connection or self._locked()
                 with selectors.DefaultSelector() as selector:
                     selector.register(connection.fileno(), selectors.EVENT_READ)
-                    if selector.select(_POLL_SECONDS) and not self._closed.is_set():
+                    if selector.select(_POLL_SECONDS) and not self.closed.is_set():
                         connection.pgconn.consume_input()
             except psycopg.Error:
                 self._pooled.invalidate()
                 connection = None
             except Unavailable:
-                self._closed.wait(1)
+                self.closed.wait(1)
         if connection:
             self._pooled.invalidate()
 
@@ -82,11 +80,3 @@ class PostgresScratch(Scratch):
 
     def _impatient(self, session: Session) -> None:
         session.execute("SET LOCAL lock_timeout = '2s'")
-
-    def close(self) -> None:
-        try:
-            super().close()
-        finally:
-            self._closed.set()
-            if self._keeper:
-                self._keeper.join(1)

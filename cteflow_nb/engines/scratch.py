@@ -25,6 +25,7 @@ class Scratch(ABC):
     def __init__(self, db: Database) -> None:
         self.db, self.schema, self.id = db, db._schemas.scratch, secrets.token_hex(8)[:15]
         self._numbers = itertools.count(1)
+        self.closed, self._closing = threading.Event(), threading.Lock()
 
     @abstractmethod
     def session(self, timezone: str, job: Job) -> AbstractContextManager[Session]:
@@ -40,6 +41,7 @@ class Scratch(ABC):
     def open(self, job: Job) -> str:
         """Make sure that tables can be made, drop those of dead runs, and give the database's present time."""
         _LIVE.add(self.id)
+        self.db._scratches.add(self)
         with _ONE_OPENING:
             try:
                 self._try(job)
@@ -97,10 +99,15 @@ class Scratch(ABC):
         """Give up soon on a table that someone else is reading."""
 
     def close(self) -> None:
-        try:
-            with contextlib.suppress(FlowError):
-                with self.db._session("UTC", Job()) as session:
-                    tables = self._runs(session).get(self.id, [])
-                self.drop(tables)
-        finally:
-            _LIVE.discard(self.id)
+        with self._closing:
+            try:
+                if not self.closed.is_set():
+                    with self.db._session("UTC", Job()) as session:
+                        tables = self._runs(session).get(self.id, [])
+                    self.drop(tables)
+            except FlowError:
+                pass  # the database is out of reach, and a later run sweeps it
+            finally:
+                self.closed.set()
+                _LIVE.discard(self.id)
+                self.db._scratches.discard(self)

@@ -21,14 +21,16 @@ from cteflow_nb.engines.scratch import Scratch
 from cteflow_nb.errors import FlowError, Problem, warn
 from cteflow_nb.flow import calls, execution, past, writing
 from cteflow_nb.flow.handle import Handle
+from cteflow_nb.flow.journal import Journal
 from cteflow_nb.flow.state import State
 from cteflow_nb.runs.control import Control
 from cteflow_nb.runs.history import Recorder
 from cteflow_nb.runs.reports import Event, GroupReport, RunStatus, Snapshot, StepReport
 from cteflow_nb.runs.runner import Runner
 from cteflow_nb.runs.scope import Scope
+from cteflow_nb.runs.simulation import Simulation
 from cteflow_nb.runs.subflows import Home
-from cteflow_nb.runs.work import Simulation, Work
+from cteflow_nb.runs.work import Work
 from cteflow_nb.views import cards
 from cteflow_nb.views import run as view
 from cteflow_nb.views.written import WrittenTable
@@ -40,23 +42,6 @@ if TYPE_CHECKING:
 def home_of(state: State) -> Home:
     path = state.home.path if state.home else next(iter(state.files), None)
     return Home(path.parent, (path,)) if path else Home(Path.cwd())
-
-
-class _Journal:
-    """It is apart from the run, which nothing but its user may hold: a run that is let go of drops its tables."""
-
-    def __init__(self, state: State, recorder: Recorder | None) -> None:
-        self.events: list[Event] = []
-        self.recorder, self._state = recorder, weakref.ref(state)
-
-    def __call__(self, event: Event | None) -> None:
-        if event:
-            self.events.append(event)
-            if self.recorder:
-                self.recorder.add(event)
-        if (state := self._state()) and state.observers:
-            with state.lock:
-                state.notify()
 
 
 def _release(scratch: Scratch) -> None:
@@ -73,9 +58,9 @@ class Run:
     def __init__(self, state: State, job: jobs.Job, *, simulate: bool, pace: float) -> None:
         self._state, self._db, self._simulated = state, state.db, simulate
         self._status: RunStatus = "paused"
-        self._resting, self._lock, self._control = threading.Event(), threading.RLock(), Control(1)
+        self._resting, self._lock, self._control = threading.Event(), state.lock, Control(1)
         self._resting.set()
-        self._closed, self._seconds, self._started, self._warned = False, 0.0, 0.0, 0
+        self._closing, self._seconds, self._started, self._warned = False, 0.0, 0.0, 0
         self._error: FlowError | None = None
         self._scratch = None if simulate else execution.required(state.db)._scratch()
         self.id = self._scratch.id if self._scratch else secrets.token_hex(8)[:15]
@@ -91,8 +76,12 @@ class Run:
                 Work(self._scratch, instant, _writer(self._scratch)),
                 datetime.fromisoformat(instant),
             )
-        self._journal = _Journal(state, None if simulate else Recorder(past.key(state), state.document.name, self.id))
+        self._journal = Journal(state, None if simulate else Recorder(past.key(state), state.document.name, self.id))
         self._runner = Runner(self._work, self._journal)
+
+    @property
+    def _closed(self) -> bool:
+        return self._closing or bool(self._scratch and self._scratch.closed.is_set())
 
     @property
     def status(self) -> RunStatus:
@@ -194,7 +183,7 @@ class Run:
     def close(self) -> None:
         """Cancel the run if it is under way, and drop its scratch tables."""
         with self._lock:
-            was, self._closed = self._closed, True
+            was, self._closing = self._closing, True
         if not was:
             self.cancel()
             self._resting.wait()
@@ -253,12 +242,7 @@ class Run:
         self._seconds += time.perf_counter() - self._started
         self._error = error
         try:
-            self._journal.events.append(last := Event(time.time(), None, status, str(error or ""), self._seconds))
-            if recorder := self._journal.recorder:
-                recorder.add(last)
-                recorder.close()
-                if recorder.trouble:
-                    self._journal.events.append(Event(time.time(), None, "warning", recorder.trouble))
+            self._journal.rest(Event(time.time(), None, status, str(error or ""), self._seconds))
         finally:
             with self._lock:
                 self._status = status

@@ -61,6 +61,8 @@ def start(
     for problem in warnings if write else ():
         if problem.node in scope.asked(document):
             run._journal.events.append(Event(time.time(), problem.node, "warning", str(problem)))
+    if job:
+        job.check()
     run._go(scope, workers, writes=write, breakpoints=breakpoints, repeat=repeat and scope.chosen is not None)
     return run
 

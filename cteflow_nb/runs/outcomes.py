@@ -1,12 +1,12 @@
 """How each step ended, kept under all that it followed from. A resume walks the flow again, and repeats the rest."""
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph.handling import End
+from cteflow_nb.runs.products import Product
 from cteflow_nb.runs.reports import SETTLED, StepReport, StepStatus
-from cteflow_nb.runs.work import Product
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,30 @@ class Memo:
     outcomes: dict[tuple[End, Hashable], tuple[Hashable, Outcome]] = field(default_factory=dict)
     decisions: dict[tuple[End, Hashable], tuple[Hashable, str | None]] = field(default_factory=dict)
     """The condition that was not met, if any."""
+    lost: dict[tuple[End, Hashable, Hashable], object] = field(default_factory=dict)
+    """Rows that are worked out again only because they were lost count as the same, so nothing is written twice."""
 
     def known(self, end: End, key: Hashable, basis: Hashable) -> Outcome | None:
         found = self.outcomes.get((end, key))
         return found[1] if found and found[0] == basis else None
 
-    def keep(self, end: End, key: Hashable, basis: Hashable, outcome: Outcome) -> None:
+    def keep(self, end: End, key: Hashable, basis: Hashable, outcome: Outcome) -> Outcome:
+        if outcome.product and (token := self.lost.pop((end, key, basis), None)):
+            outcome = replace(outcome, product=replace(outcome.product, token=token))
         old, self.outcomes[end, key] = self.outcomes.get((end, key)), (basis, outcome)
         if old and old[1].product:
             self.drop([old[1].product])
+        return outcome
+
+    def lose(self, is_whole: Callable[[Product], bool]) -> None:
+        for (end, key), (basis, outcome) in list(self.outcomes.items()):
+            if (product := outcome.product) and product.owns_table and not is_whole(product):
+                del self.outcomes[end, key]
+                self.lost[end, key, basis] = product.token
+                self.drop([product])
 
     def forget(self, ends: Collection[End]) -> None:
         gone = [self.outcomes.pop(key)[1] for key in list(self.outcomes) if key[0] in ends]
         self.decisions = {key: decision for key, decision in self.decisions.items() if key[0] not in ends}
+        self.lost = {key: token for key, token in self.lost.items() if key[0] not in ends}
         self.drop([outcome.product for outcome in gone if outcome.product])

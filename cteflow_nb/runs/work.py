@@ -1,10 +1,8 @@
 """What a run asks of the database: one step, one write, one condition at a time."""
 
 import json
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from dataclasses import replace
 
 from cteflow_nb.compiler import write_drift, write_increments
 from cteflow_nb.compiler.analysis import Analysis
@@ -21,86 +19,14 @@ from cteflow_nb.errors import FlowError, Problem, listing
 from cteflow_nb.graph import order
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.graph.handling import MOST_PASSES, Condition, Loop
+from cteflow_nb.runs.products import Gate, Lost, Product, Write, WrittenTable
+from cteflow_nb.runs.simulation import Simulation
 from cteflow_nb.sql import clock
 from cteflow_nb.sql.dialects import POSTGRES
 from cteflow_nb.sql.names import literal, matches, quote
 from cteflow_nb.steps.subflow import COLUMNS
 
 _UNITED_AT_ONCE = 100
-
-
-class WrittenTable(Protocol):
-    @property
-    def node(self) -> str: ...
-    @property
-    def table(self) -> str: ...
-    @property
-    def mode(self) -> str: ...
-    @property
-    def rows(self) -> int: ...
-
-
-Write = Callable[[Target, Analysis, Job], tuple[Sequence[WrittenTable], Sequence[Problem]]]
-
-
-class Gate(NamedTuple):
-    """A Check on the way to a step: the query for the rows that fail it, or why there is none."""
-
-    node: str
-    where: str
-    query: str | FlowError
-
-
-@dataclass(frozen=True, eq=False)
-class Product:
-    """What a step that is done hands on. In a simulation it is empty."""
-
-    stored: Stored | None = None
-    compiled: Compiled | None = None
-    gates: tuple[Gate, ...] = ()
-    written: tuple[WrittenTable, ...] = ()
-    warnings: tuple[Problem, ...] = ()
-    owns_table: bool = False
-
-
-class Lost(FlowError):
-    """A scratch table is gone or empty, as after a crash of the server."""
-
-    def __init__(self, node_id: str) -> None:
-        super().__init__(
-            f"the kept rows of {node_id} are gone from the database. Resume the run to work them out again."
-        )
-        self.node_id = node_id
-
-
-class Simulation:
-    """It touches no data: a step only takes its time, a table meets its condition, and has one row to loop over."""
-
-    def __init__(self, pace: float) -> None:
-        self._pace = pace
-
-    def step(self, stepwise: Stepwise, node_id: str, done: Mapping[str, Product], job: Job, write: bool) -> Product:
-        time.sleep(self._pace)
-        job.check()
-        return Product()
-
-    def combined(self, node: Node, passes: Sequence[Product], timezone: str, job: Job) -> Product:
-        return Product()
-
-    def reported(self, written: Sequence[WrittenTable], job: Job) -> Product:
-        return Product()
-
-    def of_table(self, condition: Condition, timezone: str, job: Job) -> bool:
-        return True
-
-    def distinct(self, loop: Loop, columns: Sequence[str], document: Document, job: Job) -> Rows | None:
-        return None
-
-    def is_whole(self, product: Product, job: Job) -> bool:
-        return True
-
-    def drop(self, products: Iterable[Product]) -> None:
-        pass
 
 
 class Work(Simulation):

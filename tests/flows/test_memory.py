@@ -29,8 +29,8 @@ def noting(monkeypatch, owner, method, notes, note):
 @pytest.fixture
 def described(monkeypatch):
     queries = []
-    for engine in (postgres, duckdb):
-        noting(monkeypatch, engine._Session, "describe", queries, str)
+    for session in (postgres_session.PostgresSession, duckdb._Session):
+        noting(monkeypatch, session, "describe", queries, str)
     return queries
 
 
