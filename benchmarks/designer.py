@@ -1,21 +1,24 @@
 """The designer beside ipycytoscape, in one JupyterLab, on flows of 50, 200 and 1,000 steps."""
 
+import contextlib
 import itertools
 import json
 import statistics
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from tests.support.designer import DesignerPage, eventually
 from tests.support.lab import Lab, Notebook, launch_chromium, open_tab
 
-SIZES, RUNS, PAGES, CHAIN = (50, 200, 1000), 7, 5, 20
+SIZES, RUNS, PAGES, CHAIN = (50, 200, 1000), 5, 3, 20
 MAKERS = ("theirs", "ours")
+BUSY = "any(thread.name == 'cteflow-job' for thread in threading.enumerate())"
 
 SETUP = """
-import cteflow_nb as cf, ipycytoscape, ipywidgets, json, pandas
+import cteflow_nb as cf, ipycytoscape, ipywidgets, json, pandas, threading
 def ours(text):
     return cf.Designer(cf.Flow.from_yaml(text, db))
 def theirs(text):
@@ -114,45 +117,53 @@ def edit(designer: DesignerPage) -> float:
     return took
 
 
-def measure(notebook: Notebook, size: int) -> str:
-    turns = [[first_paint(notebook, maker, size) for maker in MAKERS] for _ in range(RUNS)]
+@contextlib.contextmanager
+def fresh(lab: Lab, browser: Browser) -> Iterator[Notebook]:
+    """A new page and kernel: ipycytoscape's closed graphs go on asking the old page for frames."""
+    with open_tab(browser) as page, contextlib.closing(Notebook(lab, page)) as notebook:
+        notebook.run(SETUP)
+        page.wait_for_selector(".widget-slider")
+        yield notebook
+
+
+def paints(turns: list[list[float]]) -> str:
     theirs, ours = map(statistics.median, zip(*turns, strict=True))
-    first_in_page(notebook, "ours", size)  # ipycytoscape's closed graphs go on asking the old page for frames
+    return f"{ours:.0f} ms | {theirs:.0f} ms | {theirs / ours:.1f}"
+
+
+def handling(notebook: Notebook, size: int) -> str:
+    first_paint(notebook, "ours", size)
     designer = notebook.designer()
     eventually(lambda: "100 of" in designer.results.get_by_role("status").inner_text())
+    eventually(lambda: notebook.python(BUSY), False)
     designer.button("Fit").click()
     fitted = pan_frame(designer)
     designer.keys.press("/")
     designer.answer("Find", "n10\n")
     designer.keys.press("0")
     close, shown = pan_frame(designer), statistics.median(edit(designer) for _ in range(RUNS))
-    cells = f"{ours:.0f} ms", f"{theirs:.0f} ms", f"{theirs / ours:.1f}", f"{fitted:.0f} ms", f"{close:.0f} ms"
-    return f"| {size:,} | {' | '.join(cells)} | {shown:.0f} ms |"
-
-
-def first_in_page(notebook: Notebook, maker: str, size: int = SIZES[0]) -> float:
-    """The page has yet to load the maker's script."""
-    notebook.python(run="ipywidgets.Widget.close_all()")
-    notebook.visit(notebook.page)
-    notebook.command("notebook:run-all-cells")
-    notebook.page.wait_for_selector(".widget-slider")
-    return first_paint(notebook, maker, size)
+    return f"{fitted:.0f} ms | {close:.0f} ms | {shown:.0f} ms"
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         lab = Lab(Path(folder), "--ZMQChannelsWebsocketConnection.limit_rate=False")  # ipycytoscape passes the limit
         try:
-            notebook = Notebook(lab, open_tab(launch_chromium(playwright)))
-            notebook.run(SETUP)
-            notebook.command("docmanager:save")
-            turns = [[first_in_page(notebook, maker) for maker in MAKERS] for _ in range(PAGES)]
-            theirs, ours = map(statistics.median, zip(*turns, strict=True))
+            browser = launch_chromium(playwright)
+
+            def first_in_page(maker: str) -> float:
+                with fresh(lab, browser) as notebook:
+                    return first_paint(notebook, maker, SIZES[0])
+
             print("| Steps | First paint | ipycytoscape | Ratio | Pan frame, fitted | Pan frame, 100% | Edit shown |")
             print("|---" * 7 + "|")
-            print(f"| {SIZES[0]}, first in the page | {ours:.0f} ms | {theirs:.0f} ms | {theirs / ours:.1f} | | | |")
+            turns = [[first_in_page(maker) for maker in MAKERS] for _ in range(PAGES)]
+            print(f"| {SIZES[0]}, first in the page | {paints(turns)} | | | |", flush=True)
             for size in SIZES:
-                print(measure(notebook, size), flush=True)
+                with fresh(lab, browser) as notebook:
+                    handled = handling(notebook, size)
+                    turns = [[first_paint(notebook, maker, size) for maker in MAKERS] for _ in range(RUNS)]
+                print(f"| {size:,} | {paints(turns)} | {handled} |", flush=True)
         finally:
             lab.close()
 
