@@ -1,7 +1,6 @@
 """A flow's past runs, and what they say of each step."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
@@ -23,14 +22,14 @@ SLOW_TIMES, SLOW_SECONDS, SLOW_AFTER = 2, 0.5, 3
 @dataclass(frozen=True)
 class StepStats:
     count: int
-    """The runs in which the step ended, as done or failed."""
+    """How often the step was run to its end, as done or failed. All the passes of a loop are one time."""
     failures: int
-    """The runs in which it failed, though it may have been mended and resumed."""
+    """The times that it failed, if only in one pass."""
     last_status: str
     last_seconds: float | None
     last_rows: int | None
     mean: float | None
-    """This and `p95` are of the runs in which it was done."""
+    """This and `p95` are of the times that it was done."""
     p95: float | None
     last_error: str | None
     slow: bool
@@ -59,11 +58,7 @@ def log(state: State, run_id: str, node: str | None = None) -> list[Event]:
 
 def statistics(state: State) -> dict[str, StepStats]:
     """For each step of the flow that has ended in some run."""
-    ended: dict[str, list[PastStep]] = defaultdict(list)
-    for run in history.runs(key(state)):
-        for node_id, step in run.steps.items():
-            if step.status in ("done", "failed"):
-                ended[node_id].append(step)
+    ended = history.endings(key(state))
     return {node_id: _summary(ended[node_id]) for node_id in state.document.nodes if node_id in ended}
 
 

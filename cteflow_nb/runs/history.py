@@ -27,7 +27,7 @@ class PastStep(NamedTuple):
     """Summed over a loop's passes."""
     rows: int | None
     error: str | None
-    """Its last in this run, though it may have been mended and resumed since."""
+    """A step in a loop may have failed in one pass, and be done in the last."""
     warning: str | None
 
 
@@ -40,6 +40,27 @@ class PastRun:
     status: str
     """A run's status; or "interrupted", if its process ended while it was running."""
     steps: Mapping[str, PastStep]
+    """Each as it was the last time that it was run."""
+
+
+class _Turn:
+    """One time that a step is run, with all its passes. A run has several if the step is run again in it."""
+
+    def __init__(self) -> None:
+        self.number = 1
+        self._passes: list[tuple[int, float]] = []
+        """Those that have ended, with the seconds up to and including each."""
+
+    def take(self, event: Event) -> float | None:
+        """The seconds so far."""
+        passes = self._passes
+        if passes and passes[0][0] >= event.loop_pass:
+            self.number += 1
+        while passes and passes[-1][0] >= event.loop_pass:  # a pass that is resumed takes the place of the old
+            passes.pop()
+        if event.seconds is not None:
+            passes.append((event.loop_pass, event.seconds + (passes[-1][1] if passes else 0)))
+        return passes[-1][1] if passes else None
 
 
 class Recorder:
@@ -52,8 +73,7 @@ class Recorder:
         self._pulse = Pulse(self._path, run_id)
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
-        self._passes: dict[str, list[tuple[int, float]]] = defaultdict(list)
-        """For each step, the passes that it has ended, with the seconds up to and including each."""
+        self._turns: dict[str, _Turn] = defaultdict(_Turn)
 
     def add(self, event: Event) -> None:
         with self._lock:
@@ -94,24 +114,17 @@ class Recorder:
                 halted = "cancelled" if event.status == "stopped" else "waiting"
                 connection.execute("UPDATE steps SET status = ? WHERE run = ? AND status = 'running'", (halted, run))
         elif event.status in get_args(StepStatus):
-            error = message if event.status == "failed" else None
+            turn, error = self._turns[event.node], message if event.status == "failed" else None
+            seconds = turn.take(event)
             connection.execute(
-                """INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (run, node) DO UPDATE
-                SET status = excluded.status, seconds = coalesce(excluded.seconds, seconds), rows = excluded.rows,
+                """INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (run, node, turn) DO UPDATE
+                SET status = excluded.status, seconds = excluded.seconds, rows = excluded.rows,
                     error = coalesce(excluded.error, error)""",
-                (run, event.node, event.status, self._summed(event.node, event), event.rows, error),
+                (run, event.node, turn.number, event.status, seconds, event.rows, error),
             )
         elif event.status == "warning":
-            connection.execute("UPDATE steps SET warning = ? WHERE run = ? AND node = ?", (message, run, event.node))
-
-    def _summed(self, node: str, event: Event) -> float | None:
-        if event.seconds is None:
-            return None
-        passes = self._passes[node]
-        while passes and passes[-1][0] >= event.loop_pass:  # a pass that is run again takes the place of the old
-            passes.pop()
-        passes.append((event.loop_pass, event.seconds + (passes[-1][1] if passes else 0)))
-        return passes[-1][1]
+            change = "UPDATE steps SET warning = ? WHERE run = ? AND node = ? AND turn = ?"
+            connection.execute(change, (message, run, event.node, self._turns[event.node].number))
 
     def _begin(self, connection: sqlite3.Connection, at: float) -> int:
         row = (self._id, self._flow, self._name, at, at)
@@ -146,6 +159,17 @@ def runs(flow_key: str, most: int = RUNS_A_FLOW) -> list[PastRun]:
                 for node, state, *rest in connection.execute(rows, (number,))
             }
             found.append(PastRun(run_id, started, seconds, INTERRUPTED if dead else status, steps))
+    return found
+
+
+def endings(flow_key: str) -> dict[str, list[PastStep]]:
+    """For each step, every time that it was done or failed, the newest first."""
+    found: dict[str, list[PastStep]] = {}
+    with history_file.reading(history_file.location()) as connection:
+        ended = """SELECT node, steps.status, steps.seconds, rows, error, warning FROM runs JOIN steps ON run = number
+            WHERE flow = ? AND steps.status IN ('done', 'failed') ORDER BY steps.rowid DESC"""
+        for node, *step in connection.execute(ended, (_storable(flow_key),)) if connection else ():
+            found.setdefault(node, []).append(PastStep(*step))
     return found
 
 

@@ -22,8 +22,8 @@ _TABLES = (
         started REAL NOT NULL, changed REAL NOT NULL, seconds REAL, status TEXT NOT NULL)""",
     "CREATE INDEX runs_of_flow ON runs (flow, number)",
     """CREATE TABLE steps (
-        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, node TEXT NOT NULL, status TEXT NOT NULL,
-        seconds REAL, rows INTEGER, error TEXT, warning TEXT, UNIQUE (run, node))""",
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, node TEXT NOT NULL, turn INTEGER NOT NULL,
+        status TEXT NOT NULL, seconds REAL, rows INTEGER, error TEXT, warning TEXT, UNIQUE (run, node, turn))""",
     """CREATE TABLE events (
         run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, at REAL NOT NULL, node TEXT, status TEXT NOT NULL,
         message TEXT NOT NULL, seconds REAL, rows INTEGER, loop_pass INTEGER NOT NULL)""",
@@ -34,7 +34,7 @@ _TABLES = (
 def location() -> Path:
     chosen = os.environ.get(VARIABLE)
     folder = platformdirs.user_data_path("cteflow", appauthor=False)
-    return Path(chosen).expanduser().absolute() if chosen else folder / "history.sqlite"
+    return Path(chosen).expanduser().absolute() if chosen else folder / "runs.sqlite"
 
 
 def complaint(path: Path, verb: str, error: Exception) -> str:

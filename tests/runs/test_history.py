@@ -126,6 +126,26 @@ def test_passes_are_summed_and_a_resumed_one_takes_the_place_of_its_failure(flow
     assert past.statistics(flow._state)["a"] == past.StepStats(1, 1, "done", 7, None, 7, 7, "no", False, "mind")
 
 
+def test_each_time_that_a_step_is_run_in_one_run_counts(flow):
+    flow.db = cf.connect()
+    flow["b"].dynamic_conditions = ["nope"]
+    with flow.run() as run:
+        flow["b"].dynamic_conditions = ["n > 0"]
+        run.resume()
+        flow.run(only="b")
+    assert flow.run_statistics()[["count", "failures", "last_status"]].to_numpy().tolist() == [
+        [1, 0, "done"],
+        [3, 1, "done"],
+    ]
+    assert flow.history()[["status", "done", "failed"]].to_numpy().tolist() == [["done", 2, 0]]
+
+
+def test_a_loop_that_is_run_again_starts_a_new_sum(flow):
+    record(flow, "one", *(done(seconds, loop_pass=number) for seconds in (1, 5) for number in (1, 2)))
+    found = past.statistics(flow._state)["a"]
+    assert (found.count, found.last_seconds, found.mean) == (2, 10, 6)
+
+
 @pytest.mark.parametrize(("status", "step"), [("stopped", "cancelled"), ("paused", "waiting")])
 def test_no_step_is_running_in_a_run_at_rest(flow, status, step):
     record(flow, "one", Event(1, "a", "running"), status=status)
@@ -247,4 +267,4 @@ def test_with_no_variable_the_file_is_in_the_users_data_folder(flow, tmp_path, m
     monkeypatch.setenv("CTEFLOW_HISTORY", "")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     record(flow, "one")
-    assert sql(tmp_path / "cteflow" / "history.sqlite", "PRAGMA user_version") == [(1,)]
+    assert sql(tmp_path / "cteflow" / "runs.sqlite", "PRAGMA user_version") == [(1,)]
