@@ -20,6 +20,7 @@ _MARKS = {
     "skipped": ("↷", "inherit"),
     "disabled": ("⊘", "inherit"),
 }
+_UNDER_WAY = ("running", "waiting")
 _ENDINGS = {"paused": "pausing", "stopped": "stopping", "failed": "stopping after a failure"}
 
 
@@ -63,8 +64,10 @@ class Bar(PassingLine):
     def text(self, *, timed: bool = True) -> str:
         now = self._snapshot()
         ended = sum(step.status in SETTLED for step in now.steps.values())
-        full = _BAR_CELLS * ended // max(len(now.steps), 1)
-        loops = [group for group in now.groups.values() if group.status == "running" and group.current_pass]
+        loops = [group for group in now.groups.values() if group.status in _UNDER_WAY and group.current_pass]
+        # A loop's steps start anew in each pass, and the bar must not go back with them.
+        passed = sum(((one.current_pass - 1) * one.total + one.done) / one.passes - one.done for one in loops)
+        full = min(int(_BAR_CELLS * (ended + passed) / max(len(now.steps), 1)), _BAR_CELLS)
         parts = [
             f"{'█' * full}{'░' * (_BAR_CELLS - full)} {ended:,} of {_count(len(now.steps), 'step')}",
             f"{now.seconds:.0f} s" if timed else "",

@@ -78,6 +78,7 @@ def test_the_bar_is_drawn_on_a_terminal_alone_and_erased(monkeypatch, capsys):
     assert drawn() == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("COLUMNS", "80")
-    assert drawn() == f"\r{'█' * 10}{'░' * 10} 2 of 4 steps · 2 s · each: pass 2 of 5 · b\x1b[K\r\x1b[K"
+    # The loop has done 3 of its 10, which makes 0.6 of its two steps. With d, that is 1.6 of 4.
+    assert drawn() == f"\r{'█' * 8}{'░' * 12} 2 of 4 steps · 2 s · each: pass 2 of 5 · b\x1b[K\r\x1b[K"
     monkeypatch.setenv("COLUMNS", "28")
-    assert drawn() == f"\r{'█' * 10}{'░' * 10} 2 of 4\x1b[K\r\x1b[K"
+    assert drawn() == f"\r{'█' * 8}{'░' * 12} 2 of 4\x1b[K\r\x1b[K"
