@@ -134,7 +134,9 @@ class Run:
         node_id = None if node is None else self._id(node)
         lines = [vars(event) for event in self.events() if node_id in (None, event.node)]
         frame = pd.DataFrame(lines, columns=["at", "node", "loop_pass", "status", "seconds", "rows", "message"])
-        frame["at"] = pd.to_datetime(frame["at"], unit="s", utc=True).dt.tz_convert(self._runner.document.timezone)
+        frame["at"] = (
+            pd.to_datetime(frame["at"], unit="s", utc=True).dt.round("ms").dt.tz_convert(self._runner.document.timezone)
+        )
         return frame.astype({"rows": "Int64", "seconds": "float64"})
 
     def to_pandas(self, node: Handle | str | None = None, *, decimals: bool = False) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from cteflow_nb.errors import FlowError, Problem, listing
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.graph.handling import End
 from cteflow_nb.graph.sequence import Sequence
+from cteflow_nb.graph.sequencing import go_to_fault
 from cteflow_nb.runs import subflows
 from cteflow_nb.runs.control import Control
 from cteflow_nb.runs.grouping import Grouping
@@ -30,6 +31,9 @@ def check(document: Document) -> Sequence:
         raise FlowError(
             problems=[Problem(None, None, f"there is a cycle through {names}. {advice}", where="The graph")]
         )
+    for node in document.nodes.values():
+        if node.handling.conditions and node.id not in document.disabled and (fault := go_to_fault(sequence, node.id)):
+            raise FlowError(problems=[Problem(node.id, "go_to", fault, where=f"{node}, go to")])
     return sequence
 
 

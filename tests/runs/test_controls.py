@@ -219,6 +219,9 @@ def test_an_unmet_condition_goes_to_a_named_later_step(duck_alone):
     assert started(flow.run(workers=1)) == [*"bcde"]
     flow["a"].go_to = "c"
     assert started(flow.run(workers=1)) == [*"cde"]
+    flow.unorder("b", "c")
+    with pytest.raises(cf.FlowError, match="c does not come after a"):
+        flow.run()
 
 
 def test_a_failing_check_stops_the_write_that_it_feeds(on):
