@@ -20,6 +20,7 @@ from cteflow_nb.views.cards import Json
 
 Send = Callable[[Json], None]
 PAUSE_SECONDS = 0.05  # between updates: Jupyter drops messages that come too fast
+RUN_SHARE = 0.1  # of a run's time that telling of it may take, since its steps wait meanwhile
 MOST_NOTICES = 50
 
 
@@ -38,7 +39,7 @@ class Mirror:
         self._version, self._watcher = state.db and state.db._version, self._tables_changed
         if state.db:
             state.db._watch(self._watcher)
-        self._number, self._last = 0, 0.0
+        self._number, self._last, self._cost = 0, 0.0, 0.0
         self._timer: threading.Timer | None = None
 
     @classmethod
@@ -99,7 +100,9 @@ class Mirror:
 
     def __call__(self) -> None:
         """The flow has changed."""
-        wait = self._last + PAUSE_SECONDS - time.monotonic()
+        running = self._state.run and self._state.run.status == "running"
+        pause = max(PAUSE_SECONDS, min(self._cost / RUN_SHARE, 1)) if running else PAUSE_SECONDS
+        wait = self._last + pause - time.monotonic()
         if wait <= 0:
             self._publish()
         elif self._timer is None:
@@ -119,7 +122,7 @@ class Mirror:
             self._timer = None
         if self not in self._state.observers:
             return
-        document = self._state.document
+        document, started = self._state.document, time.thread_time()
         self._check(document)
         shown = self._cards.of(document, self.checking.compiled)
         current: dict[str, Mapping[str, Json]] = {
@@ -137,7 +140,7 @@ class Mirror:
             self._number, self._status_sent = self._number + 1, status
             for send in set(self._views.values()):
                 send({"update": {**update, "status": status, "number": self._number}})
-        self._last = time.monotonic()
+        self._last, self._cost = time.monotonic(), time.thread_time() - started
 
     def _check(self, document: Document) -> None:
         db = self._state.db

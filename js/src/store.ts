@@ -276,7 +276,7 @@ export class Store {
       if (!this.cards.has(this.peek ?? "")) this.peek = null;
     }
     progress.run = status.run;
-    if (reports.includes(true) || (changes.includes(true) && progress.run))
+    if ([...reports, ...changes].includes(true))
       progress.review([...this.facts.keys()].map((id) => this.cards.get(id)));
     for (const size of sizes.changed) this.sizes.set(size.id, { ...size, stamp: this.factsOf(size).stamp });
     if (status.epoch !== this.status.epoch) this.readCatalog(status.epoch);

@@ -3,6 +3,7 @@
 import { count } from "../dom";
 import { RUN_STATES, STATES, type State } from "../facts";
 import { ICONS, SLATE } from "../icons";
+import { joined } from "../runs/words";
 import { paintName, paintState, paintTile } from "./cards";
 import { type Box, HEADER, type Point, square, WIDTH } from "./geometry";
 import { cut, widthOf, wrap } from "./letters";
@@ -61,7 +62,8 @@ export function paintContainer(pen: Pen, item: ContainerItem, look: Look): void 
   if (!container.collapsed) {
     pen.rect(box, 10, { fill: look.target === key ? theme.accent : theme.edge, alpha: 0.1 });
     pen.rect(box, 10, line);
-    if (zoom < DETAIL_ZOOM) paintHeading(pen, box, container.label, look);
+    if (zoom < DETAIL_ZOOM)
+      paintHeading(pen, box, joined(container.label, group && `${group.done} of ${group.total}`), look);
     else {
       const taken = badge ? paintBadge(pen, badge, { x: box.x + box.w - 12, y: box.y + 15 }, look) : 0;
       const counted = badge && box.w - taken < 260 && !container.disabled ? "" : about;

@@ -38,6 +38,12 @@ export function route(from: Point, to: Point, cards: Box[]): Point[] {
   ];
 }
 
+/** For an edge whose ends lie by `drops` below the middles of their cards, from which the gutters are measured. */
+export function orderRoute(from: Point, to: Point, [first = 0, last = 0]: number[], cards: Box[]): Point[] {
+  const controls = route({ ...from, y: from.y - first }, { ...to, y: to.y - last }, cards);
+  return controls.map(({ x, y }, at) => ({ x, y: at === 0 ? from.y : at === controls.length - 1 ? to.y : y }));
+}
+
 /** Each piece as its start, its control point and its end. */
 export function pieces(from: Point, controls: Point[], to: Point): [Point, Point, Point][] {
   const between = (one: Point, other: Point) => ({ x: (one.x + other.x) / 2, y: (one.y + other.y) / 2 });

@@ -5,7 +5,7 @@ import type { Store } from "../store";
 import type { Annotation, Card, Container } from "../types";
 import * as geometry from "./geometry";
 import { around, type Box, grown, HEADER, HEIGHT, holds, PADDING, type Point, WIDTH } from "./geometry";
-import { distanceTo, route } from "./routes";
+import { distanceTo, orderRoute, route } from "./routes";
 
 interface Placed {
   key: Key;
@@ -162,13 +162,15 @@ export class Scene {
         });
       });
     }
+    const drop = (item: Item) =>
+      isBackdrop(item) ? 0 : geometry.orderPort(item, "in").y - geometry.centre(item.box).y;
     for (const ordering of store.orderings.values()) {
       const [source, target] = [this.shown(ordering.first), this.shown(ordering.later)];
       const id = JSON.stringify([source?.key, target?.key, "order"]);
       if (!source || !target || source === target || made.get(id)?.orderings.push(ordering.id)) continue;
       const [from, port] = [geometry.orderPort(source, "out"), geometry.orderPort(target, "in")];
       const to = { ...port, x: port.x - (target.kind === "card" ? 1 : 8) };
-      const way = { from, to, controls: route(from, to, obstacles) };
+      const way = { from, to, controls: orderRoute(from, to, [source, target].map(drop), obstacles) };
       made.set(id, { id, source, target, ...way, edges: [], orderings: [ordering.id], cycle: false, idle: false });
     }
     this.wires.push(...made.values());

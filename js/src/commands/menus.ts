@@ -109,7 +109,7 @@ export class Menus {
       switcher,
       entry(a.runGroup),
       entry(a.runGroupOnward),
-      ...(a.showFailure.can() ? [entry(a.showFailure), entry(a.retryGroup)] : []),
+      ...[a.showFailure, a.retryGroup].map((action) => action.can() && entry(action)),
       entry(a.runAfter),
       entry(a.configure, "Conditions and loop"),
     ];

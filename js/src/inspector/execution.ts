@@ -92,7 +92,7 @@ export function execution(app: App, id: string): { element: HTMLElement; update(
       redraw(state, line, () => [line && h("p", { class: `cf-problem cf-${line.tone}`, role: "status" }, line.words)]);
       for (const [action, offer] of offers) {
         offer.disabled = !action.can();
-        offer.hidden = (action === a.showFailure || action === a.retryGroup) && !a.showFailure.can();
+        offer.hidden = (action === a.showFailure || action === a.retryGroup) && offer.disabled;
       }
       checks.update(container.conditions);
       variables.update(loop?.variables.map((row) => ({ ...row, ...tableOf(loop) })) ?? []);

@@ -17,9 +17,10 @@ export function onRuns(app: App) {
     can: () => canRun() && chosen().length >= least,
     run: () => running.start({ [name]: chosen() }),
   });
-  const failed = () => progress.groups.get(store.container?.id ?? "")?.failed ?? [];
+  const report = () => progress.groups.get(store.container?.id ?? "");
+  const failed = () => report()?.failed ?? [];
   const group = (which: "group" | "onward" | "failed") => ({
-    can: () => canRun() && Boolean(store.container?.execution) && (which !== "failed" || failed().length > 0),
+    can: () => canRun() && Boolean(store.container?.execution) && (which !== "failed" || report()?.status === "failed"),
     run: () => store.container && running.start({ container: store.container.id, which }),
   });
   const isRunning = () => progress.run?.status === "running";

@@ -66,7 +66,7 @@ export function runBar({ store, running, canvas, actions, results }: App): HTMLE
     const held = run.status === "paused" ? progress.with("paused") : [];
     const [named, skipped] = [held.length ? held : failed, progress.with("skipped").length];
     const tally = joined(
-      `${progress.with("done").length} of ${count(progress.steps.size, "step")} done`,
+      `${progress.with("done").length.toLocaleString("en")} of ${count(progress.steps.size, "step")} done`,
       skipped > 0 && `${skipped} skipped`,
       run.seconds !== null && !run.simulated && duration(run.seconds),
       !run.writes && !run.simulated && "without writing",
