@@ -131,9 +131,9 @@ class Database(ABC):
         """The place for a new run's tables, yet to be opened."""
 
     def close(self) -> None:
-        """Drop the scratch tables of open runs, and let go of the connections that `cf.connect` opened."""
+        """Close the runs that are open, and let go of the connections that `cf.connect` opened."""
         for scratch in list(self._scratches):
-            scratch.close()
+            (scratch.close_run() or scratch.close)()
         self._disconnect()
 
     @abstractmethod

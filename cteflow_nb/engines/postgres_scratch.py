@@ -65,12 +65,13 @@ class PostgresScratch(Scratch):
                     if selector.select(_POLL_SECONDS) and not self.closed.is_set():
                         connection.pgconn.consume_input()
             except psycopg.Error:
-                self._pooled.invalidate()
+                if connection:
+                    connection.close()
                 connection = None
             except Unavailable:
                 self.closed.wait(1)
         if connection:
-            self._pooled.invalidate()
+            connection.close()
 
     def _listed(self, session: Session) -> list[str]:
         return [name for (name,) in session.execute(_OURS, self.schema)]

@@ -6,7 +6,7 @@ import re
 import secrets
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 
 from cteflow_nb.compiler.catalog import Rejected
@@ -26,6 +26,8 @@ class Scratch(ABC):
         self.db, self.schema, self.id = db, db._schemas.scratch, secrets.token_hex(8)[:15]
         self._numbers = itertools.count(1)
         self.closed, self._closing = threading.Event(), threading.Lock()
+        self.close_run: Callable[[], Callable[[], None] | None] = lambda: None
+        """A weak reference to what ends the run that these tables are of."""
 
     @abstractmethod
     def session(self, timezone: str, job: Job) -> AbstractContextManager[Session]:

@@ -27,7 +27,7 @@ from cteflow_nb.runs.control import Control
 from cteflow_nb.runs.history import Recorder
 from cteflow_nb.runs.reports import Event, GroupReport, RunStatus, Snapshot, StepReport
 from cteflow_nb.runs.runner import Runner
-from cteflow_nb.runs.scope import Scope
+from cteflow_nb.runs.scope import Request, Scope
 from cteflow_nb.runs.simulation import Simulation
 from cteflow_nb.runs.subflows import Home
 from cteflow_nb.runs.work import Work
@@ -71,6 +71,7 @@ class Run:
             except BaseException:
                 self._scratch.close()
                 raise
+            self._scratch.close_run = weakref.WeakMethod(self.close)
             self._finalizer = weakref.finalize(self, _release, self._scratch)
             self._work, self.instant = (
                 Work(self._scratch, instant, _writer(self._scratch)),
@@ -78,10 +79,18 @@ class Run:
             )
         self._journal = Journal(state, None if simulate else Recorder(past.key(state), state.document.name, self.id))
         self._runner = Runner(self._work, self._journal)
+        self._whole = self._request = Request(Scope(frozenset()), 1, writes=False, breakpoints=False)
+        self._part: Request | None = None
+        self._unfinished = False
 
     @property
     def _closed(self) -> bool:
         return self._closing or bool(self._scratch and self._scratch.closed.is_set())
+
+    @property
+    def _next(self) -> Request:
+        """What a resume goes on with: a part that has not ended, or else all that the run was asked for."""
+        return self._part or self._whole
 
     @property
     def status(self) -> RunStatus:
@@ -118,7 +127,11 @@ class Run:
         status = self._status
         seconds = self._seconds + (time.perf_counter() - self._started if status == "running" else 0)
         stopping = self._control.halted if status == "running" else None
-        name, simulated, writes = self._runner.document.name, self._simulated, self._writes and not self._simulated
+        name, simulated, writes = (
+            self._runner.document.name,
+            self._simulated,
+            self._request.writes and not self._simulated,
+        )
         steps, groups = self.steps, self.groups
         return Snapshot(
             self.id, name, status, simulated, writes, seconds, steps, groups, self._error, stopping, self._closed
@@ -150,8 +163,8 @@ class Run:
 
     def resume(self, *, wait: bool = True, write: bool | None = None) -> Self:
         """Go on with the flow as it is now. Only what failed, waited or was edited runs, and what that feeds."""
-        writes = self._writes if write is None else calls.flag("write", write)
-        self._go(self._scope, self._control.workers, writes=writes, breakpoints=self._breakpoints, repeat=False)
+        request = self._next if write is None else replace(self._next, writes=calls.flag("write", write))
+        self._go(request, is_part=self._part is not None)
         return self.wait() if wait else self
 
     def pause(self) -> None:
@@ -186,9 +199,9 @@ class Run:
         """Cancel the run if it is under way, and drop its scratch tables."""
         with self._lock:
             was, self._closing = self._closing, True
+        self.cancel()
+        self._resting.wait()
         if not was:
-            self.cancel()
-            self._resting.wait()
             if self._scratch and self._finalizer.detach():
                 self._scratch.close()
             self._journal(None)
@@ -202,7 +215,7 @@ class Run:
                 self._journal(Event(time.time(), None, "stopped", seconds=self._seconds))
         self._journal(None)
 
-    def _go(self, scope: Scope, workers: int, *, writes: bool, breakpoints: bool, repeat: bool) -> None:
+    def _go(self, request: Request, *, is_part: bool, repeat: bool = False) -> None:
         document = self._state.document
         with self._lock:
             if self._closed:
@@ -211,16 +224,12 @@ class Run:
                 raise FlowError("this run is under way. Wait for it with run.wait(), or pause it.")
             if not self._simulated and self._state.db is not self._db:
                 raise FlowError("the flow has another connection than when this run began. Start another: flow.run().")
-            self._runner.prepare(
-                document, home_of(self._state), scope, writes=writes, breakpoints=breakpoints, repeat=repeat
-            )
-            self._scope, self._writes, self._breakpoints, self._stamps = (
-                scope,
-                writes,
-                breakpoints,
-                cards.stamps(document, 0),
-            )
-            self._control, self._error, self._started = Control(workers), None, time.perf_counter()
+            self._runner.prepare(document, home_of(self._state), request, repeat=repeat)
+            if is_part and not self._part:
+                self._unfinished = self._status != "done"
+            self._whole, self._part = (self._whole.beside(request), request) if is_part else (request, None)
+            self._request, self._stamps = request, cards.stamps(document, 0)
+            self._control, self._error, self._started = Control(request.workers), None, time.perf_counter()
             self._status = "running"
             self._resting.clear()
         self._state.run = self
@@ -230,6 +239,7 @@ class Run:
     def _drive(self) -> None:
         try:
             self._runner.run(self._control)
+            self._runner.warn_of_second_appends()
             error = self._runner.error
         except jobs.Cancelled:
             error = None
@@ -241,6 +251,11 @@ class Run:
         status: RunStatus = (
             "failed" if error else "done" if self._runner.is_complete else self._control.own or "stopped"
         )
+        if status == "done" and self._part:
+            self._part = None
+            if self._unfinished:  # the rest of the run still waits
+                self._runner.prepare(self._runner.document, home_of(self._state), self._whole)
+                status = "done" if self._runner.is_complete else "paused"
         self._seconds += time.perf_counter() - self._started
         self._error = error
         try:

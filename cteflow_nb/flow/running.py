@@ -20,7 +20,7 @@ from cteflow_nb.graph.sequence import Sequence as Graph
 from cteflow_nb.runs import loops, runner, subflows
 from cteflow_nb.runs.dependencies import Dependencies, Proposal
 from cteflow_nb.runs.reports import Event
-from cteflow_nb.runs.scope import Scope
+from cteflow_nb.runs.scope import Request, Scope
 from cteflow_nb.steps.output import Output
 from cteflow_nb.steps.subflow import Subflow
 
@@ -63,7 +63,7 @@ def start(
             run._journal.events.append(Event(time.time(), problem.node, "warning", str(problem)))
     if job:
         job.check()
-    run._go(scope, workers, writes=write, breakpoints=breakpoints, repeat=repeat and scope.chosen is not None)
+    run._go(Request(scope, workers, write, breakpoints), is_part=run is state.run, repeat=repeat and run is state.run)
     return run
 
 
@@ -77,7 +77,7 @@ def outputs(
 ) -> list[dict[str, str]]:
     """The writes that such a run may reach. In a loop, a table's name is given with its placeholders."""
     document, run, home = state.document, state.run, home_of(state)
-    scope = run._scope if resuming and run else Scope.of(document, only, start, section)
+    scope = run._next.scope if resuming and run else Scope.of(document, only, start, section)
     asked = scope.asked(document)
     if run and (resuming or not repeat):
         asked -= run._runner.keeps(document, home, scope)

@@ -45,7 +45,7 @@ class Dependencies:
         """Each holds with those before it accepted: none closes a cycle, or says what another has said."""
         document, found = self._document, []
         for reader, steps in self._steps.items() if self._writers else ():
-            for table in dict.fromkeys(table for node in steps for table in self._read(node)):
+            for table in dict.fromkeys(table for node in steps for table in tables_read(node, document, self._schemas)):
                 for writer in self._writers.get(table, ()):
                     if _are_unordered(Sequence(document), writer, reader):
                         edge = Ordering(End("node", writer), End("node", reader))
@@ -63,25 +63,26 @@ class Dependencies:
                     )
                     yield Problem(other, None, message, "warning", where=str(nodes[other]))
 
-    def _read(self, node: Node) -> Iterator[str]:
-        """The tables of the output schema that a step's SQL names, or may name by the search path."""
-        if node.step is None:
-            return
-        inputs = tuple(Input("cteflow_input", "cteflow_input", None) for _ in range(node.step.inputs or 0))
-        build = Build(
-            inputs,
-            DIALECTS[self._document.dialect],
-            self._document.timezone,
-            self._schemas,
-            lambda name: "cteflow_input" if name.lower().removeprefix("a_") in map(str.lower, node.sources) else None,
-            lambda schema, name: Input(name, quote(schema, name), None, "table"),
-            connected=True,
-        )
-        with suppress(FlowError):
-            for source in Usage(tree(node.step.select(build).sql), is_query=True).sources:
-                path = [part.name.lower() for part in source.path or ()] if not source.own_cte else []
-                if path and path[-2:-1] in ([], [self._schemas.output.lower()]):
-                    yield path[-1]
+
+def tables_read(node: Node, document: Document, schemas: Schemas) -> Iterator[str]:
+    """The tables of the output schema that a step's SQL names, or may name by the search path."""
+    if node.step is None:
+        return
+    inputs = tuple(Input("cteflow_input", "cteflow_input", None) for _ in range(node.step.inputs or 0))
+    build = Build(
+        inputs,
+        DIALECTS[document.dialect],
+        document.timezone,
+        schemas,
+        lambda name: "cteflow_input" if name.lower().removeprefix("a_") in map(str.lower, node.sources) else None,
+        lambda schema, name: Input(name, quote(schema, name), None, "table"),
+        connected=True,
+    )
+    with suppress(FlowError):
+        for source in Usage(tree(node.step.select(build).sql), is_query=True).sources:
+            path = [part.name.lower() for part in source.path or ()] if not source.own_cte else []
+            if path and path[-2:-1] in ([], [schemas.output.lower()]):
+                yield path[-1]
 
 
 def _are_unordered(sequence: Sequence, one: str, other: str) -> bool:

@@ -1,33 +1,20 @@
 """An execution container in a run: its conditions, its passes, and what comes of them."""
 
-import contextlib
-import time
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TypeVar
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 
-from cteflow_nb.compiler.stepwise import Stepwise
-from cteflow_nb.engines.base import CommitUnknown
-from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.errors import FlowError, Problem, listing
-from cteflow_nb.graph.document import Container, Document, Node
-from cteflow_nb.graph.handling import Condition, End
-from cteflow_nb.graph.sequence import Sequence
-from cteflow_nb.runs import conditions, loops, subflows
-from cteflow_nb.runs.control import Control
-from cteflow_nb.runs.outcomes import Memo, Outcome, Products
+from cteflow_nb.graph.document import Container, Node
+from cteflow_nb.graph.handling import End
+from cteflow_nb.runs import loops
+from cteflow_nb.runs.outcomes import Outcome
 from cteflow_nb.runs.reports import Event
-from cteflow_nb.runs.scope import Scope
-from cteflow_nb.runs.subflows import Home
-from cteflow_nb.runs.walking import walk
-from cteflow_nb.runs.products import Lost, Product, WrittenTable
 from cteflow_nb.runs.simulation import Simulation
-from cteflow_nb.sql.values import spelled
-from cteflow_nb.steps.subflow import Subflow
-
 from cteflow_nb.runs.stepping import Halted, Scene, Stepping
+from cteflow_nb.runs.walking import walk
+from cteflow_nb.sql.placeholders import fill_text
+from cteflow_nb.sql.values import spelled
 
 
 class Grouping(Stepping):
@@ -37,12 +24,18 @@ class Grouping(Stepping):
         self.faults: dict[str, FlowError] = {}
         """Of the containers whose conditions or loop could not be worked out."""
         self._loops: dict[str, tuple[Hashable, list[loops.Pass]]] = {}
+        self._reached: dict[str, list[Hashable]] = {}
+        """The passes that each loop has been through in its present round."""
+        self._rounds: Counter[str] = Counter()
+        self._continuing: set[str] = set()
+        """The loops that can go on where they were. Any other begins again, as its tables are a later pass's."""
 
     def _container(self, container: Container, outer: Scene) -> None:
         end, members, name = End("container", container.id), container.members, container.label or container.id
         try:
             reason = outer.skips.get(members[0]) or (container.disabled and f'the container "{name}" is disabled.')
-            if not reason and (unmet := self._unmet(end, container.conditions, outer, members)):
+            affected = {*members, *self._sequence.after(end)} if container.conditions else ()
+            if not reason and (unmet := self._unmet(end, container.conditions, outer, affected)):
                 reason = f'the condition of the container "{name}" is not met: {unmet}.'
             if reason:
                 barred = self._sequence.after(end) if members[0] not in outer.skips or container.disabled else ()
@@ -70,7 +63,13 @@ class Grouping(Stepping):
         loop, document = container.loop, self.document
         assert loop
         held = repr(loop)
-        basis = replace(loop, combine=False), [one for one in document.variables.values() if f"{{{one.name}}}" in held]
+        table = fill_text(loop.table, {name: variable.value for name, variable in document.variables.items()})
+        state = self._state_of(End("container", container.id), [table])
+        basis = (
+            replace(loop, combine=False),
+            state,
+            [one for one in document.variables.values() if f"{{{one.name}}}" in held],
+        )
         types = [document.variables[one.name].type for one in loop.variables if one.name in document.variables]
         known = self._loops.get(container.id)
         if known is None or known[0] != repr((basis, types)):
@@ -83,12 +82,17 @@ class Grouping(Stepping):
 
     def _loop(self, container: Container, passes: list[loops.Pass], outer: Scene) -> None:
         seen: Counter[Hashable] = Counter()
+        goes, before, keys = self._may_start(container.members), self._reached.get(container.id, []), []
+        if goes and before and container.id not in self._continuing:
+            self._rounds[container.id] += 1
+        rounds = *outer.rounds, self._rounds[container.id]
         every: dict[str, list[Outcome]] = {member: [] for member in container.members}
         for number, values in enumerate(passes, 1):
             named = tuple((variable.name, spelled(variable.value)) for variable in values)
             seen[named] += 1
             declared = {**self.document.variables, **{variable.name: variable for variable in values}}
-            scene = Scene(replace(self.document, variables=declared), (named, seen[named]), number)
+            scene = Scene(replace(self.document, variables=declared), (named, seen[named]), number, rounds)
+            keys.append(scene.key)
             self.passes[container.id] = number, len(passes)
             for member in container.members:
                 self._set(member, Outcome(), scene)
@@ -97,6 +101,10 @@ class Grouping(Stepping):
                 outcomes.append(self.outcomes.get(member, Outcome()))
             if any(member in self._needed and not outcomes[-1].is_settled for member, outcomes in every.items()):
                 break
+        if goes:
+            self._reached[container.id] = keys
+        elif keys[: len(before)] == before:
+            self._continuing.add(container.id)
         for member, outcomes in every.items():
             if not outcomes:
                 self._set(member, Outcome("skipped", "the loop has no passes."), outer)
@@ -111,7 +119,9 @@ class Grouping(Stepping):
         seconds = sum(outcome.seconds or 0 for outcome in passes) or None
         products = tuple(outcome.product for outcome in passes if outcome.product)
         if not container.loop.combine or not products:
-            return replace(passes[-1], seconds=seconds)
+            failed = [str(number) for number, outcome in enumerate(passes[:-1], 1) if outcome.status == "failed"]
+            message = f"{passes[-1].message} (It failed in pass {listing(failed)}.)" if failed else passes[-1].message
+            return replace(passes[-1], seconds=seconds, message=message.strip())
         for number, outcome in enumerate(passes, 1):
             if outcome.status == "failed" or outcome.for_failure:
                 return replace(outcome, message=f"in pass {number}, {outcome.message}", seconds=seconds)
@@ -126,5 +136,3 @@ class Grouping(Stepping):
         except FlowError as error:
             return self._set(node.id, self._failed(node, error), Scene(self.document), told=True)
         return self._memo.keep(end, "combined", tokens, replace(last, product=product, seconds=seconds))
-
-

@@ -6,12 +6,14 @@ import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph.document import Document
 from cteflow_nb.graph.handling import MOST_PASSES, Loop, LoopVariable
 from cteflow_nb.runs.conditions import filled
-from cteflow_nb.sql.columns import Kind
+from cteflow_nb.sql.columns import Column, Kind
 from cteflow_nb.sql.placeholders import fill_text
 from cteflow_nb.sql.values import TYPES
 from cteflow_nb.steps.base.variables import Variable
@@ -82,5 +84,11 @@ def _of_table(variables: Sequence[LoopVariable], rows: Rows | None) -> list[Pass
             if text is None:
                 advice = f"Leave those rows out with the loop's filter: {column.name} IS NOT NULL."
                 raise FlowError(f"{column.name} is NULL in some rows, and {{{variable.name}}} cannot be. {advice}")
-        found.append(tuple(Variable.declared(one.name, text, _TYPES.get(of.kind, "text")) for one, of, text in cells))
+        found.append(tuple(_cell(one.name, of, str(text)) for one, of, text in cells))
     return sorted(found, key=lambda values: [variable.value for variable in values])
+
+
+def _cell(name: str, column: Column, text: str) -> Variable:
+    """A `real` equals only the double that it widens to, and not the number that it is printed as."""
+    exact = repr(float(np.float32(text))) if (column.type or "").lower() in ("real", "float") else text
+    return Variable.declared(name, exact, _TYPES.get(column.kind, "text"))

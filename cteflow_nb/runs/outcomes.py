@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from cteflow_nb.errors import FlowError
 from cteflow_nb.graph.handling import End
@@ -51,14 +52,20 @@ class Products(Mapping[str, Product]):
         return sum(1 for _ in self)
 
 
+class Decision(NamedTuple):
+    basis: Hashable
+    values: object
+    unmet: str | None
+    """The condition that was not met, if any."""
+
+
 @dataclass
 class Memo:
     """Each entry is filed under its step or container and its pass, with what it followed from."""
 
     drop: Callable[[list[Product]], None]
     outcomes: dict[tuple[End, Hashable], tuple[Hashable, Outcome]] = field(default_factory=dict)
-    decisions: dict[tuple[End, Hashable], tuple[Hashable, str | None]] = field(default_factory=dict)
-    """The condition that was not met, if any."""
+    decisions: dict[tuple[End, Hashable], Decision] = field(default_factory=dict)
     lost: dict[tuple[End, Hashable, Hashable], object] = field(default_factory=dict)
     """Rows that are worked out again only because they were lost count as the same, so nothing is written twice."""
 

@@ -1,30 +1,17 @@
 """What a step that is done hands on."""
 
-import json
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from cteflow_nb.compiler import write_drift, write_increments
 from cteflow_nb.compiler.analysis import Analysis
-from cteflow_nb.compiler.catalog import Rejected, Tables
 from cteflow_nb.compiler.query import Compiled
-from cteflow_nb.compiler.reading import column_of
-from cteflow_nb.compiler.stepwise import ROW, Stepwise, Stored
-from cteflow_nb.compiler.write_plan import SAMPLES, Planner, Target
-from cteflow_nb.engines.base import CommitUnknown, Session, Unavailable
+from cteflow_nb.compiler.stepwise import Stored
+from cteflow_nb.compiler.write_plan import Target
 from cteflow_nb.engines.jobs import Job
-from cteflow_nb.engines.rows import Rows
-from cteflow_nb.engines.scratch import Scratch
-from cteflow_nb.errors import FlowError, Problem, listing
-from cteflow_nb.graph import order
-from cteflow_nb.graph.document import Document, Node
-from cteflow_nb.graph.handling import MOST_PASSES, Condition, Loop
-from cteflow_nb.sql import clock
-from cteflow_nb.sql.dialects import POSTGRES
-from cteflow_nb.sql.names import literal, matches, quote
-from cteflow_nb.steps.subflow import COLUMNS
+from cteflow_nb.errors import FlowError, Problem
+
 
 class WrittenTable(Protocol):
     @property
@@ -38,6 +25,19 @@ class WrittenTable(Protocol):
 
 
 Write = Callable[[Target, Analysis, Job], tuple[Sequence[WrittenTable], Sequence[Problem]]]
+
+
+_NUMBERS = itertools.count()
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One write."""
+
+    name: str
+    """The table's, with no schema and in lower case."""
+    table: WrittenTable
+    number: int = field(default_factory=_NUMBERS.__next__)
 
 
 class Gate(NamedTuple):
@@ -55,7 +55,7 @@ class Product:
     stored: Stored | None = None
     compiled: Compiled | None = None
     gates: tuple[Gate, ...] = ()
-    written: tuple[WrittenTable, ...] = ()
+    effects: tuple[Effect, ...] = ()
     warnings: tuple[Problem, ...] = ()
     owns_table: bool = False
     token: object = field(default_factory=object)
@@ -70,5 +70,3 @@ class Lost(FlowError):
             f"the kept rows of {node_id} are gone from the database. Resume the run to work them out again."
         )
         self.node_id = node_id
-
-

@@ -1,7 +1,8 @@
 """Takes one flow through a run, and through each resume of it."""
 
+import copy
 import time
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 
 from cteflow_nb.engines.base import CommitUnknown
 from cteflow_nb.engines.jobs import Cancelled
@@ -13,10 +14,11 @@ from cteflow_nb.graph.sequencing import go_to_fault
 from cteflow_nb.runs import subflows
 from cteflow_nb.runs.control import Control
 from cteflow_nb.runs.grouping import Grouping
+from cteflow_nb.runs.ledger import Ledger
 from cteflow_nb.runs.outcomes import Outcome
-from cteflow_nb.runs.products import Product, WrittenTable
+from cteflow_nb.runs.products import Effect, Product, WrittenTable
 from cteflow_nb.runs.reports import Event
-from cteflow_nb.runs.scope import Scope
+from cteflow_nb.runs.scope import Request, Scope
 from cteflow_nb.runs.simulation import Simulation
 from cteflow_nb.runs.stepping import Halted, Scene
 from cteflow_nb.runs.subflows import Home
@@ -41,34 +43,40 @@ class Runner(Grouping):
     def __init__(self, work: Simulation, tell: Callable[[Event | None], None]) -> None:
         super().__init__(work, tell)
         self._called: dict[tuple[str, Hashable], Runner] = {}
+        self._appended: dict[int, Effect] = {}
+        self._around: tuple[Mapping[str, int], tuple[int, ...]] = {}, ()
+        """For a sub-flow: the writes that its caller has seen, and the rounds of the loops around it."""
 
     def _forget(self, document: Document, node_ids: Collection[str]) -> None:
         """These steps are to run anew; and with all of a container's, its conditions and loop."""
         whole = [one.id for one in document.containers.values() if set(one.members) <= set(node_ids)]
         self._memo.forget({*(End("node", one) for one in node_ids), *(End("container", one) for one in whole)})
         self._loops = {key: known for key, known in self._loops.items() if key not in whole}
-        self._called = {key: runner for key, runner in self._called.items() if key[0] not in node_ids}
+        for key in [key for key in self._called if key[0] in node_ids]:
+            (called := self._called.pop(key))._forget(called.document, called.document.nodes)
         self._pausing = {key for key in self._pausing if key[0] not in node_ids}
 
-    def prepare(
-        self, document: Document, home: Home, scope: Scope, *, writes: bool, breakpoints: bool, repeat: bool = False
-    ) -> None:
+    def prepare(self, document: Document, home: Home, request: Request, *, repeat: bool = False) -> None:
         """Find what still holds of the flow as it is now. With `repeat`, nothing does of the steps asked for."""
+        scope, writes, breakpoints = request.scope, request.writes, request.breakpoints
         if repeat:
             self._forget(document, scope.asked(document))
         self._sequence, self.document, self._home, self._breakpoints = check(document), document, home, breakpoints
         self._needed, self._writing = scope.needed(document), scope.asked(document) if writes else frozenset()
         self.error, self.faults, self.passes, self.outcomes = None, {}, {}, {}
+        self._continuing, self._ordered = set(), {}
         self._control = Control(1)
         self._control.halt("paused")
         self._walk()
 
     def keeps(self, document: Document, home: Home, scope: Scope) -> set[str]:
         """The steps that a resume would not write again."""
-        other = Runner(self._work, lambda _: None)
-        other._memo, other._loops = self._memo, self._loops
-        other.prepare(document, home, scope, writes=True, breakpoints=False)
-        return {node_id for node_id, outcome in other.outcomes.items() if outcome.is_settled and outcome.final}
+        other = copy.copy(self)
+        other._tell = lambda _: None
+        other.prepare(document, home, Request(scope, 1, writes=True, breakpoints=False))
+        rewound = (self._reached.keys() & document.containers.keys()) - other._continuing
+        again = {member for container_id in rewound for member in document.containers[container_id].members}
+        return {node_id for node_id, outcome in other.outcomes.items() if outcome.is_settled and outcome.final} - again
 
     def cancelled(self) -> dict[str, Outcome]:
         """The outcomes, once the steps that wait are given up."""
@@ -92,7 +100,8 @@ class Runner(Grouping):
         self._suspect = False
 
     def _walk(self) -> None:
-        scene = Scene(self.document)
+        scene = Scene(self.document, rounds=self._around[1])
+        self._ledger, self._spelled = Ledger(self._around[0]), {}
 
         def visit(unit: End) -> None:
             if unit.kind == "node":
@@ -102,22 +111,32 @@ class Runner(Grouping):
 
         walk(self._sequence.needs[None], visit, self._control.workers)
 
-    def _call(self, filled: Node, scene: Scene, writes: bool) -> Product:
-        """The sub-flow has a runner of its own, so it shares no rows or variables, and resumes as its caller does."""
+    def _prepared(self, filled: Node, scene: Scene, writes: bool) -> "Runner":
+        """A sub-flow has a runner of its own, so it shares no rows or variables, and resumes as its caller does."""
+        node_id, number, tell_caller = filled.id, scene.number, self._tell
 
         def tell(event: Event | None) -> None:
             if event:
-                words = " ".join(
-                    filter(None, (f"{event.node} {event.status}:" if event.message else "", event.message))
-                )
+                words = f"{event.node} {event.status}" + f": {event.message}" * bool(event.message)
                 status = "warning" if event.status == "warning" else "note"
-                self._tell(
-                    Event(event.at, filled.id, status, words or f"{event.node} {event.status}", loop_pass=scene.number)
-                )
+                tell_caller(Event(event.at, node_id, status, words, loop_pass=number))
 
         document, home = subflows.called(filled, self._home)
-        runner = self._called.setdefault((filled.id, scene.key), Runner(self._work, tell))
-        runner.prepare(document, home, Scope(), writes=writes, breakpoints=False)
+        check(document)
+        runner = self._called.setdefault((node_id, scene.key), Runner(self._work, tell))
+        runner._tell, runner._around = tell, (self._seen(End("node", node_id), self._ledger.tables), scene.rounds)
+        runner.prepare(document, home, Request(Scope(), 1, writes, breakpoints=False))
+        return runner
+
+    def _call_holds(self, filled: Node, scene: Scene, writes: bool) -> bool:
+        try:
+            return self._prepared(filled, scene, writes).is_complete
+        except FlowError:
+            return False
+
+    def _call(self, filled: Node, scene: Scene, writes: bool) -> Product:
+        runner = self._prepared(filled, scene, writes)
+        home = runner._home
         runner.run(Control(self._control.workers, self._control))
         if error := runner.error:
             kind = CommitUnknown if isinstance(error, CommitUnknown) else FlowError
@@ -130,10 +149,21 @@ class Runner(Grouping):
                 self._tell(Event(time.time(), filled.id, "warning", f"in {home.callers[-1].name}, {outcome.message}"))
         with self._control.job() as job:
             try:
-                return self._work.reported(runner.written(), job)
+                return self._work.reported([effect for _, effect in runner._ledger.effects], job)
             except Cancelled:
                 raise Halted from None
 
     def written(self) -> list[WrittenTable]:
-        products = (outcome.product for _, outcome in list(self._memo.outcomes.values()))
-        return [table for product in products if product for table in product.written]
+        return [effect.table for _, effect in list(self._ledger.effects)]
+
+    def warn_of_second_appends(self) -> None:
+        """Where a step was repeated, the rows of its earlier append are still in the table."""
+        present = {one.number: (writer, one) for writer, one in self._ledger.effects if one.table.mode == "append"}
+        fresh = {effect.name: writer for number, (writer, effect) in present.items() if number not in self._appended}
+        left = [effect for number, effect in self._appended.items() if number not in present and effect.name in fresh]
+        for name, writer in fresh.items():
+            earlier = [self._appended.pop(effect.number).table for effect in left if effect.name == name]
+            if rows := sum(table.rows for table in earlier):
+                message = f"this run had appended to {earlier[0].table} before, and those rows ({rows:,}) stay."
+                self._tell(Event(time.time(), writer, "warning", f"{self.document.nodes[writer]}: {message}"))
+        self._appended |= {number: effect for number, (_, effect) in present.items()}

@@ -1,7 +1,7 @@
 """The steps that a run is asked for."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cteflow_nb.graph import order
 from cteflow_nb.graph.document import Document
@@ -34,3 +34,18 @@ class Scope:
         asked = self.asked(document)
         feeding = (document.nodes[node_id] for node_id in order.upstream(document, asked))
         return asked | {node.id for node in feeding if not (node.step and node.step.needs_run)}
+
+
+@dataclass(frozen=True)
+class Request:
+    scope: Scope
+    workers: int
+    writes: bool
+    breakpoints: bool
+
+    def beside(self, part: "Request") -> "Request":
+        """What a resume takes up, once a part has been run too. It writes nothing that was not asked for."""
+        ours, theirs = self.scope.chosen, part.scope.chosen
+        if ours is None or theirs is None or theirs <= ours:
+            return self
+        return replace(self, scope=Scope(ours | theirs), writes=self.writes and part.writes)

@@ -19,7 +19,7 @@ from cteflow_nb.errors import FlowError, Problem, listing
 from cteflow_nb.graph import order
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.graph.handling import MOST_PASSES, Condition, Loop
-from cteflow_nb.runs.products import Gate, Lost, Product, Write, WrittenTable
+from cteflow_nb.runs.products import Effect, Gate, Lost, Product, Write
 from cteflow_nb.runs.simulation import Simulation
 from cteflow_nb.sql import clock
 from cteflow_nb.sql.dialects import POSTGRES
@@ -32,6 +32,10 @@ _UNITED_AT_ONCE = 100
 class Work(Simulation):
     def __init__(self, scratch: Scratch, instant: str, write: Write) -> None:
         self._scratch, self._db, self._instant, self._write = scratch, scratch.db, instant, write
+        self.schemas = scratch.db._schemas
+
+    def frames(self) -> Mapping[str, int]:
+        return {name.lower(): id(frame) for name, frame in self._db._registered.items()}
 
     def step(self, stepwise: Stepwise, node_id: str, done: Mapping[str, Product], job: Job, write: bool) -> Product:
         def stored(other: str) -> Stored:
@@ -118,7 +122,9 @@ class Work(Simulation):
         if target.increment:
             drifts = write_drift.faults(compiled.node.step, _feeding(one.document, target.node, done), one.written_in)
             warnings += [Problem(target.node, "write_mode", f.message, "warning", where=target.where) for f in drifts]
-        return replace(product, written=tuple(tables), warnings=tuple(warnings))
+        return replace(
+            product, effects=tuple(Effect(target.table.lower(), one) for one in tables), warnings=tuple(warnings)
+        )
 
     def combined(self, node: Node, passes: Sequence[Product], timezone: str, job: Job) -> Product:
         parts = [product.stored for product in passes if product.stored]
@@ -157,8 +163,9 @@ class Work(Simulation):
             sql = kept.filling(source, "row_number() OVER (ORDER BY cteflow_pass, cteflow_place)")
             return replace(kept, rows=session.store(kept.table, sql, trusted=True))
 
-    def reported(self, written: Sequence[WrittenTable], job: Job) -> Product:
+    def reported(self, effects: Sequence[Effect], job: Job) -> Product:
         """A sub-flow's rows."""
+        written = [effect.table for effect in effects]
         rows = [(*map(literal, (table.node, table.table, table.mode)), str(table.rows)) for table in written]
         selects = [
             "SELECT " + ", ".join(map("CAST({} AS {}) AS {}".format, row, COLUMNS.values(), COLUMNS))
@@ -168,7 +175,7 @@ class Work(Simulation):
         with self._scratch.session("UTC", job) as session:
             kept = Stored(self._scratch.name("written"), session.describe(sql), ordered=False, rows=len(rows))
             session.store(kept.table, sql, trusted=True)
-        return Product(kept, written=tuple(written), owns_table=True)
+        return Product(kept, effects=tuple(effects), owns_table=True)
 
     def of_table(self, condition: Condition, timezone: str, job: Job) -> bool:
         with self._db._session(timezone, job) as session:
@@ -226,7 +233,9 @@ def _at(compiled: Compiled, error: FlowError, sql: str) -> FlowError:
     places = compiled.sql_places if isinstance(error, Rejected) else ()
     field, item, part, words = places[0] if len(places) == 1 else (None, None, None, "")
     where = f"{compiled.node}, {words}" if words else str(compiled.node)
-    problem = Problem(compiled.node.id, field, str(error), item=item, part=part, where=where)
+    is_record = (error.details or "").startswith("42P16")
+    advice = " A run keeps each step's rows in a table, which cannot hold it. Use to_jsonb(), or list its fields."
+    problem = Problem(compiled.node.id, field, str(error) + advice * is_record, item=item, part=part, where=where)
     return FlowError(problems=[problem], sql=sql, details=error.details)
 
 

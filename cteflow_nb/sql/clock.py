@@ -12,6 +12,7 @@ _KEYWORDS = {
 }
 _CALLS = dict.fromkeys(("now", "transaction_timestamp", "statement_timestamp"), "timestamptz")
 _DUCKDB_CALLS = {"get_current_timestamp": "timestamptz", "current_localtimestamp": "timestamp", "today": "date"}
+_CLAUSES = ("from", "where", "group", "having", "order", "limit", "union", "intersect", "except", "values", "window")
 
 
 def fixed(sql: str, instant: str, *, duckdb: bool) -> str:
@@ -33,13 +34,30 @@ def fixed(sql: str, instant: str, *, duckdb: bool) -> str:
         value = value if kind == "timestamptz" else f"CAST({value} AS {kind})"
         if before in ("from", "join") and _is_table(words, first - 1):
             continue  # a cast cannot stand for a function in FROM under the same names
-        if before in ("select", "distinct", ",") and not duckdb:  # it may give a column its name
-            value = f"(SELECT {value} AS {quote(name)})"
+        end = last + 1
+        while words[end : end + 2] == [":", ":"] or words[end : end + 1] == ["::"]:
+            end += 3 if words[end] == ":" else 2
         pieces += [sql[done : found[first].start], value]
         done = found[last].start + len(found[last].text)
+        if not duckdb and before in ("select", "distinct", ",") and _is_select_item(words, first, end):
+            stop = found[end - 1].start + len(found[end - 1].text)  # it gave its column a name, which a cast would not
+            pieces, done = [*pieces, sql[done:stop], f" AS {quote(name)}"], stop
     return "".join([*pieces, sql[done:]])
 
 
 def _is_table(words: list[str], at: int) -> bool:
     """Whether a FROM is a query's, and not that of `extract(hour FROM …)` or `IS DISTINCT FROM`."""
     return words[at - 1] != "distinct" and words[max(0, at - 3) : at - 1] != ["extract", "("]
+
+
+def _is_select_item(words: list[str], start: int, end: int) -> bool:
+    if end > len(words) or (end < len(words) and words[end] not in (",", ")", *_CLAUSES)):
+        return False
+    depth = 0
+    for at in range(start - 1, -1, -1):
+        depth += (words[at] in (")", "]")) - (words[at] in ("(", "["))
+        if depth < 0 or (
+            depth == 0 and words[at] in ("select", *_CLAUSES) and words[at - 1] not in ("within", "distinct")
+        ):
+            return words[at] == "select"
+    return False

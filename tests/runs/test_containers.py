@@ -51,7 +51,7 @@ def test_a_group_runs_alone_or_onward_or_from_its_failure(duck_alone):
     for which, expected in (("failed", ["fed"]), ("group", members), ("onward", [*members, "after", "ordered"])):
         seen = len(run.events())
         running.start(flow._state, workers=1, **running.group(flow._state, "box", which)).wait()
-        assert (run.status, started(run, seen)) == ("done", expected)
+        assert (run.status, started(run, seen)) == ("done" if which == "onward" else "paused", expected)
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_a_changed_variable_repeats_its_step_and_a_second_append_is_told(duck_al
     flow.custom(TEN, id="a").filter("n > {least}", id="b").output("t", id="out")
     run = flow.run()
     flow.variables["least"] = 8
-    with pytest.warns(cf.FlowWarning, match="appended 1 rows"):
+    with pytest.warns(cf.FlowWarning, match=r"appended to processed_custom_data.t before, and those rows \(1\)"):
         run.resume()
     assert started(run) == ["a", "b", "out", "b", "out"]
 
