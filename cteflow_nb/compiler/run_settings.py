@@ -30,6 +30,11 @@ def problems(document: Document) -> list[Problem]:
         elif not node.handling.conditions:
             message = "this has no effect, as the step has no conditions. Give it one, or clear go_to."
             found.append(replace(problem, message=message, severity="warning"))
+        elif (target := node.handling.go_to) and not {node.id, *sequence.jumped(node.id)}.isdisjoint(
+            order.upstream(document, [target])
+        ):
+            message = f"{target} is fed by a step that the jump skips, so it is skipped too. Name one that is not."
+            found.append(replace(problem, message=message, severity="warning"))
     for container in (container for container in sealed if not container.disabled):
         where = "The" + sequencing.named(document, End("container", container.id)).removeprefix("the")
         found += _of_conditions(container.conditions, document, None, where)

@@ -59,6 +59,11 @@ class Stepwise(Analysis):
         self._size = 1
         self.read: dict[str, Stored] = {}
 
+    @cached_property
+    def offline(self) -> Analysis:
+        """All that can be told with no database."""
+        return Analysis(self.document, None)
+
     def filled(self, node_id: str) -> Node:
         return self._filled[node_id][0]
 

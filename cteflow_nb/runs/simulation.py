@@ -7,6 +7,7 @@ from cteflow_nb.compiler.catalog import Schemas
 from cteflow_nb.compiler.stepwise import Stepwise
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.rows import Rows
+from cteflow_nb.errors import FlowError
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.graph.handling import Condition, Loop
 from cteflow_nb.runs.products import Effect, Product
@@ -25,6 +26,8 @@ class Simulation:
     def step(self, stepwise: Stepwise, node_id: str, done: Mapping[str, Product], job: Job, write: bool) -> Product:
         time.sleep(self._pace)
         job.check()
+        if errors := [one for one in stepwise.offline.nodes[node_id].problems if one.severity == "error"]:
+            raise FlowError(problems=errors)
         return Product()
 
     def combined(self, node: Node, passes: Sequence[Product], timezone: str, job: Job) -> Product:

@@ -247,3 +247,16 @@ def test_a_cycle_is_refused_before_anything_runs(duck_alone):
     flow.connect("b", "a")
     with pytest.raises(cf.FlowError, match="cycle through"):
         flow.run()
+
+
+def test_a_simulation_fails_at_a_step_that_is_not_finished():
+    flow = cf.Flow()
+    flow.add("filter", id="loose")
+    assert "takes one input" in str(flow.run(simulate=True).error)
+
+
+def test_a_jump_to_a_step_that_would_lack_its_input_gets_a_warning():
+    flow = cf.Flow()
+    flow.custom(TEN, id="a").filter("true", id="b")
+    flow["a"].set(conditions={"file": "x", "test": "exists"}, go_to="b")
+    assert [(one.severity, "b is fed by" in one.message) for one in flow.validate()] == [("warning", True)]
