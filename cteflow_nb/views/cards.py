@@ -10,7 +10,7 @@ from cteflow_nb.compiler.naming import cte_names, sanitised
 from cteflow_nb.compiler.query import Compiled
 from cteflow_nb.errors import FlowError, Problem
 from cteflow_nb.graph import layout, order
-from cteflow_nb.graph.document import COLOURS, Document, Node
+from cteflow_nb.graph.document import COLOURS, Document, Node, Position
 from cteflow_nb.graph.handling import TESTS, End, Handling, Loop
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Columns
 from cteflow_nb.sql.names import quote
@@ -89,9 +89,12 @@ class Cards:
 
     def __init__(self) -> None:
         self._made: dict[str, tuple[object, Json]] = {}
+        self._placed: tuple[Document, Mapping[str, Position]] | None = None
 
     def of(self, document: Document, compiled: Mapping[str, Compiled]) -> dict[str, Json]:
-        positions, made = layout.positions(document), {}
+        if not self._placed or self._placed[0] is not document:  # a run asks again and again of one document
+            self._placed = document, layout.positions(document)
+        positions, made = self._placed[1], {}
         knots = {node_id: min(cycle) for cycle in order.cycles(document) for node_id in cycle}
         for node in document.nodes.values():
             problems = known.problems if (known := compiled.get(node.id)) else ()
