@@ -10,6 +10,7 @@ from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.graph.handling import End
 from cteflow_nb.graph.sequence import Sequence
 from cteflow_nb.graph.sequencing import named
+from cteflow_nb.steps import STEPS
 
 ONE_PASS = "Only a run gives this step's rows. This is one pass, with the present values and no conditions."
 _ADVICE = "Use flow.run(), or `cteflow run`."
@@ -102,7 +103,8 @@ def _causes(document: Document, off: set[str]) -> Iterator[tuple[Iterable[str], 
 
 
 def _callers(document: Document) -> list[Node]:
-    return [node for node in document.nodes.values() if node.step and node.step.needs_run]
+    types = {name for name, step in STEPS.items() if step.needs_run}
+    return [node for node in document.nodes.values() if node.type in types]
 
 
 def _has_settings(document: Document) -> bool:

@@ -191,6 +191,11 @@ class Document:
         return self.annotations[annotation_id]
 
     @cached_property
+    def shape(self) -> tuple[tuple[str, tuple[str, ...], bool], ...]:
+        """All that the order of the nodes follows from."""
+        return tuple((node.id, node.sources, node.is_output) for node in self.nodes.values())
+
+    @cached_property
     def homes(self) -> Mapping[str, Container]:
         """The container of each node that is in one."""
         return {member: container for container in self.containers.values() for member in container.members}

@@ -16,16 +16,12 @@ _Rank = tuple[bool, bool, int]
 
 def in_order(document: Document) -> Sequence[str]:
     """Sources first, each step after its inputs, Output nodes last; ties, and a cycle's nodes, as they are listed."""
-    return _sorted(_shape(document))[0]
+    return _sorted(document.shape)[0]
 
 
 def cycles(document: Document) -> Sequence[Sequence[str]]:
     """Each set of nodes that feed one another."""
-    return _sorted(_shape(document))[1]
-
-
-def _shape(document: Document) -> _Shape:
-    return tuple((node.id, node.sources, node.is_output) for node in document.nodes.values())
+    return _sorted(document.shape)[1]
 
 
 @lru_cache(maxsize=8)  # most edits leave the shape as it was

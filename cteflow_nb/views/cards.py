@@ -99,8 +99,7 @@ class Cards:
         for node in document.nodes.values():
             problems = known.problems if (known := compiled.get(node.id)) else ()
             home = container.id if (container := document.homes.get(node.id)) else None
-            own = (stamp := _stamp(node, document)), node.label, node.description, node.colour, node.disabled
-            key = own, node.handling, positions[node.id], problems, home, knots.get(node.id)
+            key = node, (stamp := _stamp(node, document)), positions[node.id], problems, home, knots.get(node.id)
             if (old := self._made.get(node.id)) and old[0] == key:
                 made[node.id] = old
             else:

@@ -11,6 +11,7 @@ import type { Annotation, Card, Container, Failure, NodeType, Size, Update } fro
 
 const PATIENCE_MS = 2000;
 const UNKNOWN: Facts = { stamp: 0, disabled: false, idle: null, sound: false };
+const UNKNOWN_TYPE = { about: "", inputs: null, inputNames: [], colour: "#767676", folder: "", fields: [] };
 
 function apply<T extends { id: string }>(items: Map<string, T>, { changed, removed }: Sent.Difference<T>): boolean {
   for (const id of removed) items.delete(id);
@@ -47,6 +48,7 @@ export class Store {
   health: Health = "well";
   /** Sends what was typed and not yet sent. */
   flush: () => void = () => {};
+  private readonly types: Map<string, NodeType>;
   private readonly sizes = new Map<string, Size & { stamp: number }>();
   private readonly listeners: (() => void)[] = [];
   private facts = new Map<string, Facts>();
@@ -59,6 +61,7 @@ export class Store {
     snapshot: Sent.Snapshot,
   ) {
     this.palette = snapshot.palette;
+    this.types = new Map(snapshot.palette.map((known) => [known.type, known]));
     this.tests = snapshot.tests;
     this.zones = snapshot.zones;
     this.colours = snapshot.colours;
@@ -97,8 +100,7 @@ export class Store {
   }
 
   typeOf({ type }: { type: string }): NodeType {
-    const unknown = { about: "", inputs: null, inputNames: [], colour: "#767676", folder: "", fields: [] };
-    return this.palette.find((known) => known.type === type) ?? { ...unknown, type, title: type, icon: ICONS.unknown };
+    return this.types.get(type) ?? { ...UNKNOWN_TYPE, type, title: type, icon: ICONS.unknown };
   }
 
   keys(): Key[] {

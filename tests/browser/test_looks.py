@@ -42,6 +42,21 @@ def colour(d, name):
     )
 
 
+def test_a_canvas_that_is_hidden_for_part_of_a_frame_is_painted_again(notebook):
+    """As JupyterLab does when it changes the theme."""
+    d = notebook.open(IN_FILE)
+    eventually(d.cards, ["kept", "last", "src"])
+    d.stage.evaluate(
+        """async stage => {
+            stage.closest(".cf-designer").style.display = "none";
+            stage._cyreg.cy.resize();
+            await new Promise(requestAnimationFrame);
+            stage.closest(".cf-designer").style.display = "";
+        }"""
+    )
+    eventually(lambda: d.look("[cy.width(), stage.nextSibling.width].every(width => width === stage.clientWidth)"))
+
+
 @pytest.mark.parametrize("theme", ["Light", "Dark"])
 def test_both_themes_meet_wcag_aa(notebook, theme):
     d = notebook.open(IN_FILE)

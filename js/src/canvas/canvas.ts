@@ -44,6 +44,7 @@ export class Canvas {
   private readonly layer = h("canvas", { class: "cf-layer" });
   readonly cutter = iconButton("Disconnect", ICONS.close, () => this.cut(), "Delete");
   private readonly minimap: Minimap;
+  private readonly sizes: ResizeObserver;
   /** With null, it shows whenever part of the flow is out of view. */
   private wantsMinimap = recall<boolean | null>("minimap", null);
   private chosen: EdgeCollection;
@@ -83,21 +84,22 @@ export class Canvas {
     this.minimap = new Minimap(this.camera, () => this.repaint());
     this.element.append(this.minimap.element);
     this.cy.on("stale", () => this.repaint());
+    this.layer.addEventListener("contextrestored", () => this.repaint()); // as after a laptop's sleep
     this.chosen = this.cy.edges(":selected");
     this.cy.on("select unselect remove", "edge", ({ type, target }) => {
       this.chosen = type === "select" ? this.chosen.union(target) : this.chosen.difference(target);
     });
 
-    const sizes = new ResizeObserver(() => {
+    this.sizes = new ResizeObserver(() => {
       if (!this.stage.clientWidth || !this.stage.clientHeight) return; // a cell can start hidden
       this.cy.resize();
       if (!this.opened) this.open(viewport);
       this.paint();
     });
-    sizes.observe(this.stage);
+    this.sizes.observe(this.stage);
     watchTheme(() => this.opened && this.restyle(), signal);
     signal.addEventListener("abort", () => {
-      sizes.disconnect();
+      this.sizes.disconnect();
       this.cy.destroy();
     });
     store.watch(() => this.follow());
@@ -239,6 +241,12 @@ export class Canvas {
     this.frame = 0;
     if (!this.opened || this.signal.aborted) return;
     const { cy, scene, look, theme, camera } = this;
+    if (!cy.width() || !cy.height()) {
+      // A change of theme hides the page for less than a frame, which only a new observation would notice.
+      this.sizes.unobserve(this.stage);
+      this.sizes.observe(this.stage);
+      return;
+    }
     const [zoom, pan, view] = [cy.zoom(), cy.pan(), grown(camera.view, steady(100, look))];
     const items = [...scene.items.values()].filter((item) => overlap(item.box, view));
     const wires = scene.wires.filter(({ from, to }) => overlap(spanning(from, to), view));

@@ -142,7 +142,7 @@ export class Scene {
       store.inputsOf(card).forEach((input, at) => {
         const source = this.shown(`n:${input.id}`);
         if (!source || !target || (source === target && source.kind === "container")) return;
-        const id = JSON.stringify([source.key, target.key, Math.min(at, ports - 1)]);
+        const id = `${source.key.length} ${source.key}${target.key} ${Math.min(at, ports - 1)}`;
         const edge: [string, string] = [input.id, card.id];
         if (made.get(id)?.edges.push(edge)) return;
         const port = geometry.inPort(target.box, at, ports);

@@ -202,6 +202,7 @@ export class Results {
   private problems(): Problem[] {
     return [...this.store.cards.values()].flatMap((card) => {
       const { join, failing } = this.store.sizeOf(card) ?? {};
+      if (!join && !failing) return card.problems;
       const found = [
         ...(join?.findings ?? []).flatMap(({ message, grave }) => (grave ? message : [])),
         ...(failing ? [`${count(failing, "row")} failed.`] : []),
