@@ -35,6 +35,7 @@ bench: system .venv/.bench
 	$(BIN)/python -m benchmarks.speed $(TRACKS)
 	$(BIN)/python -m benchmarks.writes
 	$(BIN)/python -m benchmarks.runs
+	$(BIN)/python -m benchmarks.entities
 	$(BIN)/python -m benchmarks.designer
 
 screenshot: system .venv/.dev ## Retake the pictures in docs/

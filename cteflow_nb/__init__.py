@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cteflow_nb.engines import Database, connect, demo
     from cteflow_nb.errors import FlowError, FlowWarning, Problem
     from cteflow_nb.flow import Flow, Handle, load
+    from cteflow_nb.ontology import Graph, Ontology
     from cteflow_nb.views.query import Query
 
     __version__: str
@@ -19,7 +20,9 @@ __all__ = [
     "Flow",
     "FlowError",
     "FlowWarning",
+    "Graph",
     "Handle",
+    "Ontology",
     "Problem",
     "Query",
     "connect",
@@ -33,6 +36,7 @@ _HOMES = {
     "engines": ("Database", "connect", "demo"),
     "errors": ("FlowError", "FlowWarning", "Problem"),
     "flow": ("Flow", "Handle", "load"),
+    "ontology": ("Graph", "Ontology"),
     "views.query": ("Query",),
 }
 

@@ -16,7 +16,7 @@ class Problem:
     """One fault of a flow. An error stops the node and all that it feeds; a warning does not.
 
     `field` is the name of a parameter. In a list, `item` counts from 0, and `part` is the key within a row.
-    `where` is the same place in words.
+    `where` is the same place in words. In an ontology, `node` is a label or an edge's type, and `line` counts from 1.
     """
 
     node: str | None
@@ -27,6 +27,7 @@ class Problem:
     item: int | None = None
     part: str | None = None
     where: str = ""
+    line: int | None = None
 
     def __str__(self) -> str:
         where = self.where or ", ".join(filter(None, (self.node, self.field)))

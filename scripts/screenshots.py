@@ -1,9 +1,10 @@
-"""Retake the pictures in docs/ from the first notebook's flow, in real JupyterLab."""
+"""Retake the pictures in docs/ from the notebooks, in real JupyterLab."""
 
 import shutil
 import tempfile
 from pathlib import Path
 
+import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.designer import DesignerPage
@@ -34,6 +35,17 @@ def annotate(designer: DesignerPage) -> None:
     expect(designer.results.get_by_role("status")).to_contain_text("ms · Add names")
 
 
+def explorer(notebook: Notebook) -> None:
+    cells = nbformat.read(ROOT / "notebooks" / "entities.ipynb", 4).cells
+    code = [cell.source for cell in cells if cell.cell_type == "code"]
+    notebook.run("\n".join(code[: next(at for at, source in enumerate(code) if ".explore(" in source) + 1]))
+    root = notebook.page.locator(".cteflow-explorer")
+    expect(root.get_by_role("status")).to_contain_text("edges")
+    root.scroll_into_view_if_needed()
+    notebook.page.wait_for_timeout(1000)
+    root.screenshot(path=ROOT / "docs" / "explorer.png")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         lab = Lab(Path(folder))
@@ -60,6 +72,8 @@ def main() -> None:
             designer.button("Fit").click()
             expect(designer.root).not_to_contain_text("Layout updated", timeout=10_000)
             designer.stage.screenshot(path=ROOT / "docs" / "designer-overview.png")
+
+            explorer(Notebook(lab, open_tab(tab.context.browser, {"width": 1150, "height": 1000}, scale=1.5)))
         finally:
             lab.close()
 

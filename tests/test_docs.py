@@ -29,6 +29,11 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     assert [node.id for node in names["flow"] if node.preview().empty] == []
 
 
+def test_the_example_of_an_ontology_file_has_no_problem():
+    (text,) = blocks("docs/ontology-file.md", "yaml")
+    assert cf.Ontology.from_yaml(text).validate() == []
+
+
 def test_the_yaml_example_is_what_export_writes():
     text, settings = blocks("docs/yaml.md", "yaml")
     assert cf.Flow.from_yaml(text).to_yaml() == text

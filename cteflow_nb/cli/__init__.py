@@ -16,7 +16,7 @@ from cteflow_nb.cli.console import Console
 from cteflow_nb.cli.exits import Exit, Failure, failing_as
 from cteflow_nb.errors import FlowError, FlowWarning
 
-_MODULES = {"design": "design", "preview": "preview", "run": "run", "schedule": "schedule"}
+_MODULES = ("design", "ontology", "preview", "run", "schedule")
 _STOPPED = "Any query was cancelled, and any write that had not finished was rolled back."
 
 
@@ -47,7 +47,7 @@ def _run(words: list[str], console: Console) -> None:
         return
     console.json, console.quiet = given.json, given.quiet
     with console.doing("Starting"):
-        module = import_module(f"{__name__}.{_MODULES.get(given.command, 'commands')}")
+        module = import_module(f"{__name__}.{given.command if given.command in _MODULES else 'commands'}")
     with failing_as(Exit.INVALID):
         getattr(module, given.command.replace("-", "_"))(given, console)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NoReturn
@@ -24,6 +25,13 @@ examples:
   cteflow schedule speeding.yaml --status
   cteflow schedule --remove --name speeding
   cteflow schedule --list"""
+_ONTOLOGY = """\
+examples:
+  cteflow ontology validate people.yaml --strict
+  cteflow ontology apply people.yaml --flow crm=tidy_crm.yaml
+  cteflow ontology refresh
+  cteflow ontology rollback"""
+ONTOLOGY_SETTINGS = ("flow", "exclude", "phone_region", "shared_limit")
 _DIALECTS = ("postgres", "duckdb")
 FORMATS = ("table", "csv", "json", "parquet")
 
@@ -129,6 +137,52 @@ def _output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=_path, metavar="FILE", help="write there, not to standard output")
 
 
+def _command(commands: Any, name: str, words: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=words, description=f"{words[0].upper()}{words[1:]}."
+    )
+    if name != "design":
+        words = "answer with one JSON object, on failure too"
+        parser.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=words)
+    parser.add_argument("-q", "--quiet", action="store_true", help="no progress, and no report of success")
+    return parser
+
+
+def _ontology(actions: Any) -> None:
+    for name, words in {
+        "validate": "list every problem of an ontology's file, and save nothing",
+        "save": "store a file as a version, without making it active",
+        "apply": "resolve a file or a saved version, and make it the active graph",
+        "rollback": "apply the version that was active before",
+        "refresh": "read every source again, for the active version",
+        "versions": "list the saved versions",
+    }.items():
+        parser = _command(actions, name, words)
+        parser.set_defaults(file=None, number=None, **dict.fromkeys(ONTOLOGY_SETTINGS))
+        if name in ("validate", "save", "apply"):
+            words = "an ontology's YAML file, or - for standard input"
+            parser.add_argument("file", type=_path, nargs="?" if name == "apply" else None, metavar="FILE", help=words)
+            words = "read the result of a flow's file as clean/NAME"
+            parser.add_argument("--flow", action="append", type=_table, metavar="NAME=FILE", help=words)
+            words = "a value of an identifier that is to match nothing"
+            parser.add_argument("--exclude", action="append", type=_pair, metavar="NAME=VALUE", help=words)
+            parser.add_argument("--phone-region", metavar="CODE", help="of numbers with no country code (default BR)")
+            words = "report a value that more than N records share (default 20)"
+            parser.add_argument("--shared-limit", type=_whole, metavar="N", help=words)
+        if name in ("apply", "rollback"):
+            parser.add_argument("--version", dest="number", type=_whole, metavar="N", help="this saved version")
+        if name == "validate":
+            parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+        if name == "save":
+            parser.add_argument("--note", default="", help="words to keep with the version")
+        if name == "apply":
+            parser.add_argument("--reset", action="store_true", help="forget the entity ids and merges so far")
+        words = "where the versions and the graph are kept (default ontology)"
+        parser.add_argument("--schema", type=_filled, default="ontology", metavar="NAME", help=words)
+        _steps(parser)
+        _connecting(parser, offline=name == "validate")
+
+
 def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     top = _Parser(prog="cteflow", description="Check, run and schedule flows of SQL steps.", epilog=_EPILOG)
     top.add_argument("-V", "--version", action="store_true", help="show the version and exit")
@@ -136,13 +190,7 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     top.set_defaults(quiet=False, offline=False, tables=None, variables=None, steps=None, output=None, lab=[])
     commands = top.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(name: str, words: str) -> argparse.ArgumentParser:
-        parser = commands.add_parser(name, help=words, description=f"{words[0].upper()}{words[1:]}.")
-        if name != "design":
-            words = "answer with one JSON object, on failure too"
-            parser.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=words)
-        parser.add_argument("-q", "--quiet", action="store_true", help="no progress, and no report of success")
-        return parser
+    command = partial(_command, commands)
 
     parser = command("validate", "list every problem of one or more flows")
     _reading(parser, "files", "+")
@@ -212,6 +260,10 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     parser.add_argument("--no-browser", action="store_true", help="print the address, and open no browser")
     parser.epilog = "Words after -- go to JupyterLab."
     _connecting(parser, offline=True)
+
+    words = "check, save and apply an ontology, and refresh its graph"
+    parser = commands.add_parser("ontology", help=words, description=f"{words.capitalize()}.", epilog=_ONTOLOGY)
+    _ontology(parser.add_subparsers(dest="action", metavar="ACTION", required=True))
 
     parser = command("schema", "print the JSON Schema of a flow's YAML, for editors")
     _steps(parser)

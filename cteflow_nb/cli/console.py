@@ -37,6 +37,11 @@ _FOR_A_SHELL = {
     r"cf\.Flow\((.*), db=db\)\.unschedule\(\)": r"cteflow schedule --remove --name \1",
     r'cf\.Flow\(dialect="duckdb"\)': "dialect: duckdb, under x-cteflow",
     r'save the flow with flow\.to_yaml\("flow\.yaml"\)': "save the flow as flow.yaml",
+    r"with schema=": "with --schema",
+    r"exclude=\{'(.*?)': \[(.*?)\]\}": r"--exclude \1=\2",
+    r"Is phone_region right": "Is --phone-region right",
+    r'a frame, with db\.register\("(.*?)", …\), or a flow': r"a file, with --table \1=FILE, or a flow, with --flow",
+    r"Open it with cf\.load\(path\)": "Check it with cteflow validate",
     r"Read it with pd\.\w+, and register the frame": "Save it as one of those",
 }
 

@@ -35,7 +35,8 @@ def target(given: Namespace) -> str | None:
     named = None if given.offline else given.db or os.environ.get(DB_VARIABLE)
     if not (named or given.offline) and any(map(os.environ.get, _LIBPQ_VARIABLES)):
         return LIBPQ
-    return named.strip() if named else MEMORY if given.tables and given.command != "run" else None
+    writes = given.command == "run" or getattr(given, "action", "validate") != "validate"
+    return named.strip() if named else MEMORY if given.tables and not writes else None
 
 
 def is_file(place: str) -> bool:

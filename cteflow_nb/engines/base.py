@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 BATCH_ROWS = 20_000
 SCRATCH_TABLE = "^cteflow1_([0-9a-f]{15})_[0-9]+_"
-"""How a run's tables are named: the version of this form, the run's id and a number. No catalog lists them."""
+"""How a run's tables are named: the version of this form, the run's id and a number."""
+HIDDEN_TABLE = f"{SCRATCH_TABLE}|^cteflow1_ontology_"
+"""Tables of our own, which no catalog lists."""
 _NUMBERS = itertools.count(1)
 
 
@@ -76,6 +78,10 @@ class Session(Catalog, ABC):
     @abstractmethod
     def store(self, table: str, select: str, *, trusted: bool) -> int:
         """Make a scratch table of a query's rows, and give their number. Unless `trusted`, it might try to write."""
+
+    @abstractmethod
+    def create(self, table: str, select: str, *, temporary: bool) -> int:
+        """Make a table of a query's rows in a session that writes, and give their number."""
 
     def is_table(self, name: str) -> bool:
         return True

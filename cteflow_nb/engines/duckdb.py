@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from cteflow_nb.compiler.catalog import Rejected, Revision, Schemas, TableList, no_column, no_table
 from cteflow_nb.engines import duckdb_arrow, revisions
-from cteflow_nb.engines.base import BATCH_ROWS, SCRATCH_TABLE, Database, Session, Unavailable, timed_out
+from cteflow_nb.engines.base import BATCH_ROWS, HIDDEN_TABLE, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.engines.schedules import Reach
@@ -45,7 +45,7 @@ _EXACT_ITEMS: dict[str | None, str] = {
 _TABLES = f"""
 SELECT if(table_catalog = 'temp', NULL, table_schema), table_name, table_schema = current_schema()
 FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp')
-  AND NOT regexp_matches(table_name, '{SCRATCH_TABLE}') ORDER BY 1, 2
+  AND NOT regexp_matches(table_name, '{HIDDEN_TABLE}') ORDER BY 1, 2
 """
 # Of two writers, DuckDB fails one or mixes their rows. Only this process can write to a file that it has open.
 _ONE_WRITER = threading.Lock()
@@ -194,7 +194,10 @@ class _Session(Session):
             return self._cursor.execute(sql, parameters).fetchall()
 
     def store(self, table: str, select: str, *, trusted: bool) -> int:
-        return int(self.execute(f"CREATE TABLE {table} AS\n{select}")[0][0])
+        return self.create(table, select, temporary=False)
+
+    def create(self, table: str, select: str, *, temporary: bool) -> int:
+        return int(self.execute(f"CREATE {'TEMPORARY ' * temporary}TABLE {table} AS\n{select}")[0][0])
 
     @contextlib.contextmanager
     def _deadline(self) -> Iterator[None]:

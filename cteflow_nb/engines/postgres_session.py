@@ -18,7 +18,7 @@ from cteflow_nb.compiler.catalog import Rejected, Revision, Schemas, TableList, 
 from cteflow_nb.engines import postgres_frames, revisions
 from cteflow_nb.engines.base import (
     BATCH_ROWS,
-    SCRATCH_TABLE,
+    HIDDEN_TABLE,
     CommitUnknown,
     Session,
     Unavailable,
@@ -58,7 +58,7 @@ _TABLES = f"""
 SELECT n.nspname, c.relname, pg_table_is_visible(c.oid)
 FROM pg_namespace n
 LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
-  AND c.relname !~ '{SCRATCH_TABLE}'
+  AND c.relname !~ '{HIDDEN_TABLE}'
 WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
 ORDER BY 1, 2
 """
@@ -139,7 +139,13 @@ class PostgresSession(Session):
         if not trusted:  # the table is made before the first row is asked for, and from then on nothing may write
             guard = "(SELECT set_config('transaction_read_only', 'on', true)) = 'on'"
             select = f"SELECT * FROM (SELECT * FROM (\n{select}\n) AS step OFFSET 0) AS unfolded WHERE {guard}"
-        statement = f"CREATE UNLOGGED TABLE {table} AS\n{select}"
+        return self._create("UNLOGGED", table, select, arrays)
+
+    def create(self, table: str, select: str, *, temporary: bool) -> int:
+        return self._create("TEMPORARY" * temporary, table, *postgres_frames.supplied(select, self._frames))
+
+    def _create(self, kind: str, table: str, select: str, arrays: list[str]) -> int:
+        statement = f"CREATE {kind} TABLE {table} AS\n{select}"
         with self._errors(statement), psycopg.RawCursor(self.connection) as cursor:
             cursor.execute(statement.encode(), arrays or None, prepare=False, binary=True)  # binary: one statement
             rows = cursor.rowcount

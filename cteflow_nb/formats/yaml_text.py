@@ -1,8 +1,9 @@
-"""YAML text to plain data and back, keeping each value as it was typed, and refusing what is too large to be a flow."""
+"""YAML text to plain data and back, keeping each value as it was typed, and refusing what is too large."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any
 
 import yaml
@@ -12,7 +13,7 @@ from cteflow_nb.errors import FlowError
 MAX_BYTES = 10_000_000
 MAX_DEPTH = 100
 MAX_VALUES = 1_000_000
-_TOO_DEEP = f"a flow file can nest {MAX_DEPTH} levels deep at most."
+_TOO_DEEP = f"a file can nest {MAX_DEPTH} levels deep at most."
 _TAG = "tag:yaml.org,2002:"
 _RESOLVER = yaml.resolver.Resolver()
 # Words and numbers that are strings to PyYAML, and not to a reader of YAML 1.2.
@@ -24,9 +25,10 @@ class Bare(str):
 
 
 class Record(dict[str, Any]):
-    """A mapping that knows its line."""
+    """A mapping that knows its line, and that of each key."""
 
     line = 0
+    lines: Mapping[str, int] = MappingProxyType({})
 
 
 class Flat(dict[str, Any]):
@@ -44,7 +46,7 @@ class _Open:
 
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise FlowError(f"a flow file can be {MAX_BYTES // 1_000_000} MB at most, and this is {size / 1e6:.1f} MB.")
+        raise FlowError(f"a file can be {MAX_BYTES // 1_000_000} MB at most, and this is {size / 1e6:.1f} MB.")
 
 
 def load(text: str) -> Any:
@@ -91,13 +93,15 @@ class _Builder:
                 raise FlowError(f"line {event.start_mark.line + 1}: {error}") from None
         documents = [document for document in self.stack[0].value if document is not None]
         if len(documents) > 1:
-            raise FlowError("the file holds several YAML documents, with --- between them. A flow is one.")
+            raise FlowError("the file holds several YAML documents, with --- between them. Keep one.")
         return documents[0] if documents else None
 
     def _take(self, event: Any) -> None:
         tag = getattr(event, "tag", None)
         if tag and tag.removeprefix(_TAG) not in ("!", "str", "int", "float", "bool", "null", "map", "seq"):
-            raise FlowError(f"the tag {tag.replace(_TAG, '!!')} is refused: a flow holds only text, numbers and lists.")
+            raise FlowError(
+                f"the tag {tag.replace(_TAG, '!!')} is refused: the file may hold only text, numbers and lists."
+            )
         line = event.start_mark.line + 1
         if isinstance(event, yaml.CollectionStartEvent):
             if len(self.stack) > MAX_DEPTH:
@@ -109,6 +113,8 @@ class _Builder:
             self.stack.append(_Open(value, event.anchor, self.count))
         elif isinstance(event, yaml.CollectionEndEvent):
             done = self.stack.pop()
+            if isinstance(done.value, Record):
+                done.value.lines = done.lines
             self._add(done.value, done.anchor, self.count - done.counted + 1, 1, line)
         elif isinstance(event, yaml.ScalarEvent):
             is_key = isinstance(self.stack[-1].value, Record) and self.stack[-1].key is None
@@ -126,7 +132,7 @@ class _Builder:
     def _add(self, value: Any, anchor: str | None, size: int, new: int, line: int) -> None:
         self.count += new
         if self.count > MAX_VALUES:
-            raise FlowError(f"a flow file can hold {MAX_VALUES:,} values at most, with its aliases spelled out.")
+            raise FlowError(f"a file can hold {MAX_VALUES:,} values at most, with its aliases spelled out.")
         if anchor:
             self.anchors[anchor] = value, size
         parent = self.stack[-1]

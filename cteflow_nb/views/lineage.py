@@ -7,40 +7,18 @@ from typing import Any
 
 from cteflow_nb.compiler.lineage import Feed, Spot
 from cteflow_nb.graph.document import Document
+from cteflow_nb.views import network
 from cteflow_nb.views.markup import STILL, escape
 
 MOST_LINES = 200
 _WIDTH, _HEIGHT, _ACROSS, _DOWN, _LETTERS = 180, 42, 200, 72, 26
 _ROOM, _LEAST_ZOOM = 800, 0.6
-_CSS = "<style>.cteflow-lineage.custom-widget { background: none }</style>"
-# Each card has its own fill and ink, and the edges are a middle grey, so one style serves light and dark pages.
-_CARD = {
-    "shape": "round-rectangle",
-    "width": _WIDTH,
-    "height": _HEIGHT,
-    "label": "data(label)",
-    "text-wrap": "wrap",
-    "text-valign": "center",
-    "font-size": 12,
-    "line-height": 1.35,
-    "color": "#1b1f24",
-    "background-color": "#f1f4f8",
-    "border-width": 2,
-    "border-color": "data(colour)",
-}
-_EDGE = {
-    "width": 2,
-    "curve-style": "bezier",
-    "line-color": "#868e99",
-    "target-arrow-color": "#868e99",
-    "target-arrow-shape": "triangle",
-}
 _STYLE = [
-    {"selector": "node", "style": _CARD},
+    {"selector": "node", "style": {**network.CARD, "width": _WIDTH, "height": _HEIGHT}},
     {"selector": "node[kind = 'table']", "style": {"shape": "barrel", "background-color": "#d9ebff"}},
     {"selector": "node[kind = 'unknown']", "style": {"border-style": "dashed", "background-color": "#ffe9b8"}},
     {"selector": "node[kind = 'asked']", "style": {"font-weight": "bold", "border-width": 4}},
-    {"selector": "edge", "style": _EDGE},
+    {"selector": "edge", "style": network.EDGE},
 ]
 
 
@@ -101,18 +79,12 @@ class Lineage:
         return f'<details class="{STILL}">{body}</details>'
 
     def _ipython_display_(self) -> None:
-        """The text is an output of its own, as JupyterLab shows nothing of a widget's without its kernel."""
-        import ipywidgets
-        from IPython.display import display
-
-        display({"text/plain": repr(self), "text/html": self._repr_html_()}, raw=True)
-        box = ipywidgets.VBox([ipywidgets.HTML(_CSS), self.widget])
-        display({**box._repr_mimebundle_(), "text/plain": ""}, raw=True)
+        network.show(repr(self), self._repr_html_(), self.widget)
 
     @cached_property
     def widget(self) -> Any:
         """The graph, as an `ipycytoscape.CytoscapeWidget`."""
-        import ipycytoscape  # type: ignore[import-untyped]
+        import ipycytoscape
 
         cards, arrows = self._graph()
         places = _placed(list(cards), arrows)
@@ -120,11 +92,8 @@ class Lineage:
         # ipycytoscape would fit the graph before the widget has its height.
         zoom = max(min(1, _ROOM / (max(across) - min(across) + _ACROSS)), _LEAST_ZOOM)
         pan = {"x": (_ACROSS / 2 - min(across)) * zoom, "y": (_DOWN / 2 - min(down)) * zoom}
-        widget = ipycytoscape.CytoscapeWidget(user_zooming_enabled=False)
-        widget.add_class("cteflow-lineage")
+        widget = network.canvas(_STYLE, {"name": "preset", "fit": False, "zoom": zoom, "pan": pan})
         widget.layout.height = f"{(_DOWN - min(down)) * zoom:.0f}px"
-        widget.cytoscape_layout = {"name": "preset", "fit": False, "zoom": zoom, "pan": pan}
-        widget.set_style(_STYLE)
         widget.graph.nodes.extend(
             ipycytoscape.Node(data={"id": key, **card}, position=places[key]) for key, card in cards.items()
         )
@@ -136,9 +105,10 @@ class Lineage:
         cards: dict[str, dict[str, str]] = {}
         keys: dict[object, str] = {}
 
-        def card(thing: object, column: str, home: str, kind: str, colour: str = "#868e99") -> str:
+        def card(thing: object, column: str, home: str, kind: str, colour: str = network.GREY) -> str:
             key = keys.setdefault(thing, str(len(keys)))
-            cards[key] = {"label": f"{_short(column)}\n{_short(home)}", "kind": kind, "colour": colour}
+            words = "\n".join(network.short(text, _LETTERS) for text in (column, home))
+            cards[key] = {"label": words, "kind": kind, "colour": colour}
             return key
 
         arrows = []
@@ -153,14 +123,9 @@ class Lineage:
                 continue
             sources += [card((spot.node,), "?", "cannot be followed", "unknown")] if feed.unknown else []
             step, kind = self._document.nodes[spot.node].step, "asked" if spot == (self.node, self.column) else "step"
-            target = card(spot, spot.column, spot.node, kind, step.colour if step else "#868e99")
+            target = card(spot, spot.column, spot.node, kind, step.colour if step else network.GREY)
             arrows += [(source, target) for source in sources]
         return cards, arrows
-
-
-def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _LETTERS else text[: _LETTERS - 1] + "…"
 
 
 def _placed(keys: Sequence[str], arrows: Sequence[tuple[str, str]]) -> dict[str, dict[str, float]]:
