@@ -54,7 +54,8 @@ class Exchange(Commands):
         db, name = self._state.db or engines.connect(), files.resolved(path).stem.strip()
         notes = db._register(name, path, options)
         with self._state.lock:
-            self._state.notices += notes
+            others = [notice for notice in self._state.notices if not notice.startswith(f'"{name}": ')]
+            self._state.notices = others + notes  # those of an earlier reading no longer hold
             self._state.connect(db)
         return name
 

@@ -151,7 +151,9 @@ class _Writer:
             inputs = [Code(self._variable(source)) for source in node.sources]
             stated = {name: value for name, value in (("inputs", inputs), ("params", node.params)) if value}
             call = Call("add", [node.type], {**stated, **common})
-        settings: dict[str, object] = {name: None for name in made.params if name not in node.params}
+        # A default that the call fills in, as join() does its type, changes nothing.
+        unasked = () if made.meaning == node.meaning else made.params
+        settings: dict[str, object] = {name: None for name in unasked if name not in node.params}
         settings |= {"colour": node.colour} if node.colour else {}
         home = self.document.homes.get(node.id)
         is_off = node.disabled if home and python_runs.is_stated(home) else node.id in self.document.disabled

@@ -49,7 +49,7 @@ def test_a_file_becomes_a_table_with_no_connection_made_first(notebook):
         d.keys.press("Control+a")
         d.keys.type(text)
     d.root.get_by_label("Decimal mark").fill(",")
-    d.button("Read").click()
+    d.keys.press("Enter")
     eventually(d.rows, [["007", "12.5", "Köln"]])
     assert notebook.python("flow.db.registered(), dict(flow.result.params)") == (["cards"], {"table_name": "cards"})
     d.open_palette()

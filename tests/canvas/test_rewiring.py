@@ -112,6 +112,31 @@ def test_inserting_on_one_side_of_a_join_keeps_the_sides(flow, show):
     assert (values(joined), page.cards["j"]["sources"]) == ([30, 50, 70], ["fast", "labels"])
 
 
+@pytest.mark.parametrize(
+    ("columns", "params"),
+    [
+        ("now() AS placed_at", {"time_column": "placed_at"}),
+        ("now() AS device_time", {}),
+        ("now() AS placed_at, current_date AS due", {}),
+        ("2 AS m", {}),
+    ],
+)
+def test_an_added_step_takes_the_only_time_column_of_its_input(flow, show, columns, params):
+    flow.custom(f"SELECT 1 AS n, {columns}", id="orders")
+    page = show(flow).checked()
+    added = [page.add(type=kind, at=[0, 0], after="orders") for kind in ("sort", "resample")]
+    assert [dict(flow[node].params) for node in added] == [{}, params]
+
+
+def test_a_file_that_is_read_again_loses_its_old_warnings(show, tmp_path):
+    path = tmp_path / "stores.csv"
+    path.write_text("id,opened\n1,01/03/2020\n")
+    page = show(cf.Flow())
+    for options, warnings in (({}, 1), ({}, 1), ({"dateformat": "%d/%m/%Y"}, 0)):
+        page.register(path=str(path), options=options)
+        assert page.checked().status["noticeCount"] == warnings
+
+
 def test_an_inserted_step_gets_room_and_joins_the_container_of_its_edge(show):
     flow = cf.Flow()
     speeds(flow)[1].filter("true", id="end")

@@ -54,6 +54,13 @@ def test_a_schedule_comes_back_even_a_bad_one(schedule):
     assert (again.to_yaml(), again.validate()) == (flow.to_yaml(), flow.validate())
 
 
+def test_a_join_that_never_chose_its_type_is_one_plain_call():
+    flow = cf.Flow()
+    flow.add("sql", [flow.table("a"), flow.table("b")], {"join_condition": "a_a.k = a_b.k"}, id="join_1")
+    assert flow.to_python().endswith('a.join(b, on="k")\n')
+    assert run(flow.to_python()).compile().sql == flow.compile().sql
+
+
 def test_a_schedule_that_is_no_mapping_is_refused():
     with pytest.raises(cf.FlowError, match="schedule must be a mapping"):
         cf.Flow(schedule="30 2 * * *")

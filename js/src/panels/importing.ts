@@ -14,7 +14,7 @@ const CSV_OPTIONS = [
   ["delim", "Delimiter", ";"],
   ["decimal_separator", "Decimal mark", ","],
   ["skip", "Rows to skip", "1"],
-  ["encoding", "Encoding", "latin-1"],
+  ["encoding", "Encoding", "cp1252"],
   ["dateformat", "Date format", "%d/%m/%Y"],
 ] as const;
 
@@ -101,14 +101,14 @@ function fileBox(app: App): Popover {
       `The flow keeps only the name. In a new kernel, import the file again, or call db.register("${name}", …).`,
     );
   };
-  path.onkeydown = ({ key }) => key !== "Enter" || read();
+  for (const box of [path, ...options.map(({ box }) => box)]) box.onkeydown = ({ key }) => key !== "Enter" || read();
   const panel = popover(
     root,
     h("span", { hidden: true }),
     "Read a file",
     h("b", {}, "Read a CSV or Parquet file"),
     path,
-    h("small", {}, "Its path where the kernel runs. For a CSV, what is left empty is detected."),
+    h("small", {}, "Its path where the kernel runs. A CSV is taken as UTF-8, and the rest is detected if left empty."),
     h("div", { class: "cf-parts" }, ...options.flatMap(({ label, box }) => [h("span", {}, label), box])),
     primary("Read", read),
   );
