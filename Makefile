@@ -36,6 +36,7 @@ bench: system .venv/.bench
 	$(BIN)/python -m benchmarks.writes
 	$(BIN)/python -m benchmarks.runs
 	$(BIN)/python -m benchmarks.entities
+	$(BIN)/python -m benchmarks.spark
 	$(BIN)/python -m benchmarks.designer
 
 screenshot: system .venv/.dev ## Retake the pictures in docs/

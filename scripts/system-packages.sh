@@ -19,6 +19,7 @@ has_extension postgis || missing="$missing postgis"
 has_extension pg_cron || missing="$missing pg_cron"
 [ -n "${CHROMIUM:-}" ] || has chromium || has chromium-browser || missing="$missing chromium"
 { has node && has npm; } || missing="$missing nodejs npm"
+has javac || missing="$missing openjdk-17-jdk-headless"
 [ -n "$missing" ] || exit 0
 
 if ! is_debian; then

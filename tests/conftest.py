@@ -23,6 +23,28 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+# The tests of rows, which run on Spark too. The others are of what no engine has a part in.
+ON_SPARK = (
+    "steps/",
+    "insights/",
+    "flows/test_cases",
+    "flows/test_steps",
+    "flows/test_users_sql",
+    "flows/test_validation",
+)
+ON_SPARK += ("engines/test_arrow", "engines/test_values", "variables/test_filling")
+
+
+def pytest_collection_modifyitems(items):
+    def is_kept(item):
+        given = getattr(getattr(item, "callspec", None), "params", {})
+        if given.get("db") != "spark" and given.get("flow") != ("spark", "postgres"):
+            return True
+        return item.nodeid.removeprefix("tests/").startswith(ON_SPARK) and not item.get_closest_marker("not_on_spark")
+
+    items[:] = filter(is_kept, items)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def histories(tmp_path_factory):
     """Keeps the runs of shared fixtures, and of the kernels that they start, out of the user's history."""
@@ -68,7 +90,25 @@ def duck():
         yield cf.connect(connection)
 
 
-@pytest.fixture(params=["postgres", "duck"])
+@pytest.fixture(scope="session")
+def spark_session(tmp_path_factory):
+    from tests.support.spark import session, with_memory_catalog
+
+    running = session(folder := tmp_path_factory.mktemp("spark"), settings=with_memory_catalog(folder))
+    yield running
+    running.stop()
+
+
+@pytest.fixture(scope="session")
+def spark(spark_session, postgres_url):
+    from tests.support.spark import mirror
+
+    mirror(spark_session, postgres_url)
+    with cf.connect(spark_session) as db:
+        yield db
+
+
+@pytest.fixture(params=["postgres", "duck", "spark"])
 def db(request):
     return request.getfixturevalue(request.param)
 

@@ -18,7 +18,7 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in (ROOT / page).read_text(encoding="utf-8")])
+@pytest.mark.parametrize("page", [page for page in PAGES if "```python\n" in (ROOT / page).read_text(encoding="utf-8")])
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     db = cf.demo()
@@ -27,6 +27,14 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
         exec(block, names)
         assert "run" not in names or names["run"].status == "done", names["run"]  # a run that fails raises nothing
     assert [node.id for node in names["flow"] if node.preview().empty] == []
+
+
+def test_the_spark_example_runs(spark, spark_session):
+    names = {"cf": cf, "pd": pd, "spark": spark_session}
+    exec(*blocks("docs/spark.md", "python spark"), names)
+    assert spark_session.table("processed_custom_data.speeding").count() == 1
+    spark_session.sql("DROP SCHEMA processed_custom_data CASCADE")
+    names["db"].close()
 
 
 def test_the_example_of_an_ontology_file_has_no_problem():

@@ -99,7 +99,7 @@ def _connecting(parser: argparse.ArgumentParser, *, offline: bool = False, table
         "connection", "With no --db: $CTEFLOW_DB, or else libpq's PGHOST, PGDATABASE and the rest."
     )
     which = group.add_mutually_exclusive_group()
-    which.add_argument("-d", "--db", metavar="DB", help="a postgresql:// URL, a .duckdb file, or demo")
+    which.add_argument("-d", "--db", metavar="DB", help="a postgresql:// or sc:// URL, a .duckdb file, or demo")
     if offline:
         which.add_argument("--offline", action="store_true", help="use no database, whatever the environment says")
     group.add_argument(
@@ -294,6 +294,8 @@ def parse(words: list[str]) -> argparse.Namespace | None:
         parser.error(f"write that as --{given.file}")
     if rest and given.command == "schedule" and given.cron and " " not in given.cron and given.cron[0] != "@":
         parser.error('put quotes around the line, as in --cron "30 2 * * *"')
+    if rest and given.command == "schedule" and rest[0].startswith("--table"):
+        parser.error("a job in the database cannot read a file. Write its rows to a table first")
     if rest:
         hint = nearest(rest[0].partition("=")[0], parser._option_string_actions) if rest[0].startswith("-") else ""
         raise misuse(f'"{rest[0]}" is not expected here.{hint} See {parser.prog} --help.')

@@ -8,6 +8,7 @@ from cteflow_nb.cli import inputs
 from cteflow_nb.cli.console import Console
 from cteflow_nb.cli.exits import Exit, Failure, failing_as, misuse
 from cteflow_nb.engines.jobs import interruptibly
+from cteflow_nb.engines.writing import Plan
 from cteflow_nb.errors import FlowError, Problem
 from cteflow_nb.flow import Flow, writing
 from cteflow_nb.formats import dbt_folder, json_schema
@@ -92,7 +93,7 @@ def compile(given: Namespace, console: Console) -> None:
         _deliver(given, console, "sql", sql.removesuffix("\n") + "\n", dialect=dialect)
 
 
-def planned(flow: Flow, console: Console, node: str | None = None) -> writing.Plan:
+def planned(flow: Flow, console: Console, node: str | None = None) -> Plan:
     """What is wrong with the flow itself is found here, and so gets another exit code than a write that fails."""
     with console.doing("Checking"):
         return interruptibly(lambda job: writing.plan(flow._state.document, flow.db, job, node))

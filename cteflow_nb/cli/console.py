@@ -19,7 +19,7 @@ from cteflow_nb.errors import Problem
 DB_VARIABLE = "CTEFLOW_DB"
 # What a terminal would obey, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_PASSWORD = re.compile(r"(://[^:/]*:).*(?=@)|(password=).*", re.DOTALL)
+_PASSWORD = re.compile(r"(://[^:/]*:).*(?=@)|(password=|token=).*", re.DOTALL)
 # The library's advice is for Python.
 _FOR_A_SHELL = {
     r"cf\.connect\(…, timeout=seconds\)": "--timeout SECONDS",
@@ -37,9 +37,10 @@ _FOR_A_SHELL = {
     r"cf\.Flow\((.*), db=db\)\.unschedule\(\)": r"cteflow schedule --remove --name \1",
     r'cf\.Flow\(dialect="duckdb"\)': "dialect: duckdb, under x-cteflow",
     r'save the flow with flow\.to_yaml\("flow\.yaml"\)': "save the flow as flow.yaml",
+    r"If it is a frame or a file, register it first": "If it is a file, give it with --table",
     r"with schema=": "with --schema",
     r"exclude=\{'(.*?)': \[(.*?)\]\}": r"--exclude \1=\2",
-    r"Is phone_region right": "Is --phone-region right",
+    r"set phone_region": "set --phone-region",
     r'a frame, with db\.register\("(.*?)", …\), or a flow': r"a file, with --table \1=FILE, or a flow, with --flow",
     r"Open it with cf\.load\(path\)": "Check it with cteflow validate",
     r"Read it with pd\.\w+, and register the frame": "Save it as one of those",

@@ -101,13 +101,13 @@ def _started(flow: Flow, given: Namespace) -> Run:
 
 def _follow(run: Run, console: Console) -> None:
     """`run.wait` would draw a bar of its own, whatever -q says."""
-    bar = view.Bar(run.snapshot)
+    bar = view.Bar(run._snapshot)
     while not run._resting.wait(0.15):
         console.progress = f" {bar.text(timed=False)}"
 
 
 def _report(run: Run, console: Console) -> tuple[str, dict[str, object]]:
-    snapshot, tables = run.snapshot(), run.written
+    snapshot, tables = run._snapshot(), run.written
     steps = [
         {name: getattr(step, name) for name in ("id", "status", "rows", "seconds", "attempts")}
         | {"message": console.worded(step.message)}

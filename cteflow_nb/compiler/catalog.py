@@ -98,5 +98,9 @@ class Tables:
         short = name.rpartition(".")[2]
         homes = [other for other in schemas if matches(short, listed[other])]
         hint = f' "{short}" is a table of the schema {homes[0]}.' if homes else nearest(name, tables)
+        if homes and short != name:
+            hint += " Give the schema apart from the name."
+        elif schema is None and not homes:
+            hint += " If it is a frame or a file, register it first."
         known = f"\n{schema or 'The search path'} has: {listing(tables)}." if tables else ""
         raise FlowError(no_table(f"{schema}.{name}" if schema else name) + hint + known)

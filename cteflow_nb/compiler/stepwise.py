@@ -12,7 +12,7 @@ from cteflow_nb.errors import FlowError
 from cteflow_nb.graph.document import Document, Node
 from cteflow_nb.sql import clock
 from cteflow_nb.sql.columns import Columns
-from cteflow_nb.sql.dialects import POSTGRES, Dialect
+from cteflow_nb.sql.dialects import DUCKDB, Dialect
 from cteflow_nb.sql.lexer import code
 from cteflow_nb.sql.names import distinct, quote
 from cteflow_nb.steps.custom import Custom
@@ -45,7 +45,7 @@ class Stored:
     def select(self) -> str:
         return f"SELECT {', '.join(self.items)}\nFROM {self.table} AS kept" + f"\nORDER BY kept.{ROW}" * self.ordered
 
-    def filling(self, source: str, number: str = "row_number() OVER ()") -> str:
+    def filling(self, source: str, number: str) -> str:
         """The query that fills the table, from a FROM item with the step's columns."""
         items = [f"{number} AS {ROW}"] * self.ordered + [f"{own} AS {kept}" for own, kept in self._names]
         return f"SELECT {', '.join(items)}\nFROM {source}"
@@ -85,7 +85,7 @@ class Stepwise(Analysis):
             one._stand_in(source)
         compiled = one._compile_anew(self.document.nodes[node_id])
         native = compiled.sql if one.runs_in is one.written_in else compiled.translated
-        if (timeless := clock.fixed(native, instant, duckdb=one.runs_in is not POSTGRES)) != native:
+        if (timeless := clock.fixed(native, instant, duckdb=one.runs_in is DUCKDB)) != native:
             typed = timeless if one.runs_in is one.written_in else compiled.sql
             compiled = replace(compiled, sql=typed, translated=timeless, lists_columns=True)
         one.nodes[node_id] = compiled

@@ -31,6 +31,7 @@ class Mirror:
         self.checking, self.counting = Checking(state, self._checked), Counting(state, self)
         self.previews, self._watching = Previews(), Watching(state, self)
         self._state, self._presence, self._cards = state, Presence(), cards.Cards()
+        self._stamps = cards.Stamps()
         self._views: dict[str, Send] = {}
         self._sent: dict[str, Mapping[str, Json]] = {}
         self._needs_run: tuple[Document | None, bool] = None, False
@@ -151,7 +152,7 @@ class Mirror:
         if self._version != (version := db and db._version):
             self._version = version
             self._next_epoch()
-        stamps = cards.stamps(document, self._epoch)
+        stamps = self._stamps.of(document, self._epoch)
         if (stamps, self._epoch) != (self.counting.stamps, self._checked_epoch):
             self._checked_epoch = self._epoch
             self.counting.renew(stamps)

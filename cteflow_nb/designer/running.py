@@ -35,7 +35,7 @@ class Running(Commands):
     def do_resume_run(self, job: Job, allowed: Sequence[Json], write: bool) -> list[Json] | None:
         """As `do_run`. A run that was begun without writing stays so."""
         run = self._run
-        snapshot = run.snapshot()
+        snapshot = run._snapshot()
         write = write and snapshot.writes
         if write and not snapshot.simulated and (targets := self._unallowed(allowed, resuming=True)):
             return targets
@@ -68,7 +68,7 @@ class Running(Commands):
     def do_run_log(self, job: Job, run: str, most: int, node: str | None = None) -> list[Json]:
         """The open run is asked itself, since the history holds no simulation."""
         if (latest := self._state.run) and latest.id == run:
-            events = [event for event in latest.events() if node in (None, event.node)]
+            events = [event for event in latest._events() if node in (None, event.node)]
         else:
             events = past.log(self._state, run, node)
         keys = ("at", "node", "status", "message", "seconds", "rows")

@@ -30,7 +30,7 @@ class Watching:
     def look(self, shown: Mapping[str, Json]) -> dict[str, Mapping[str, Json]]:
         """The reports as they are now, of the steps that have these cards."""
         run = self._state.run
-        snapshot = run.snapshot() if run else None
+        snapshot = run._snapshot() if run else None
         if not snapshot or snapshot.status != "running":
             self._read((snapshot and (snapshot.id, snapshot.status, snapshot.seconds), past.key(self._state)))
         statistics = {node_id: one for node_id, one in self._statistics.items() if node_id in shown}

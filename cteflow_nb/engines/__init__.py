@@ -1,5 +1,6 @@
 """Connections: catalog, describe, fetch and cancel, in one module an engine."""
 
+import importlib.util
 import os
 import re
 import sys
@@ -22,8 +23,9 @@ def connect(
     output_schema: str = _DEFAULTS.output,
     scratch_schema: str = _DEFAULTS.scratch,
 ) -> Database:
-    """Connect to a PostgreSQL URL, a SQLAlchemy Engine, a DuckDB file or connection; with none, to DuckDB in memory.
+    """Connect to PostgreSQL, DuckDB or Spark; with no target, to DuckDB in memory.
 
+    The target is a PostgreSQL URL or SQLAlchemy Engine, a DuckDB file or connection, or a SparkSession or sc:// URL.
     `timeout` is the seconds that one query may take, or None for no limit. A run keeps its steps' rows in
     `scratch_schema`.
     """
@@ -32,6 +34,10 @@ def connect(
         raise FlowError(f"timeout must be a number of seconds above 0, or None, not {timeout!r}.")
     if isinstance(target, str | os.PathLike):
         target = os.fspath(target).strip()
+    if _is_spark(target):
+        from cteflow_nb.engines.spark import Spark
+
+        return Spark(target, schemas, timeout)
     if _is(target, "sqlalchemy", "Engine", "URL") or (isinstance(target, str) and "://" in target):
         from cteflow_nb.engines.postgres import Postgres
 
@@ -44,8 +50,20 @@ def connect(
     # The text is not repeated: it may hold a password.
     raise FlowError(
         "connect to a URL such as postgresql://user:password@host:5432/database, a SQLAlchemy Engine, "
-        "or a file that ends in .duckdb."
+        "a SparkSession, or a file that ends in .duckdb."
     )
+
+
+def _is_spark(target: object) -> bool:
+    if not isinstance(target, str):
+        return any(_is(target, f"pyspark.sql.{module}", "SparkSession") for module in ("session", "connect.session"))
+    if not re.match(r"(?i)(sc|spark)://|spark$|local(\[.*\])?$", target):
+        return False
+    if importlib.util.find_spec("pyspark") is None:
+        raise FlowError("Spark needs PySpark 4 and Java 17. Install the first with: pip install 'cteflow-nb[spark]'.")
+    if not target.startswith("sc://"):
+        raise FlowError("for Spark, give a session, cf.connect(SparkSession.builder.getOrCreate()), or an sc:// URL.")
+    return True
 
 
 def _is(target: object, module: str, *classes: str) -> bool:

@@ -4,7 +4,7 @@ import itertools
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Self
 
@@ -21,6 +21,7 @@ from cteflow_nb.sql.scopes import Usage
 
 if TYPE_CHECKING:
     from cteflow_nb.engines.scratch import Scratch
+    from cteflow_nb.engines.writing import Writer
 
 BATCH_ROWS = 20_000
 SCRATCH_TABLE = "^cteflow1_([0-9a-f]{15})_[0-9]+_"
@@ -86,6 +87,11 @@ class Session(Catalog, ABC):
     def is_table(self, name: str) -> bool:
         return True
 
+    def views(self, names: Collection[str]) -> list[tuple[str, str, str]]:
+        """The schema, the name and the SQL of each view that has one of those names. All names are in lower case."""
+        sql = "SELECT lower(schemaname), lower(viewname), coalesce(definition, '') FROM pg_catalog.pg_views"
+        return self.execute(f"{sql} WHERE lower(viewname) = ANY (CAST($1 AS text[]))", list(names))
+
     def sent_with(self, select: str) -> int:
         """The bytes of registered frames that must travel with a query."""
         return 0
@@ -100,6 +106,7 @@ class Database(ABC):
 
     _embedded = False
     """Whether a query burdens no one but this process."""
+    _writer: "Writer"
 
     def __init__(self, title: str, schemas: Schemas, timeout: float | None) -> None:
         self._title = title
@@ -159,20 +166,27 @@ class Database(ABC):
         """As `register`, but it returns the warnings."""
         from cteflow_nb.engines import own
 
-        if not isinstance(name, str) or not check_characters(name).strip() or "\0" in name:
-            raise FlowError('a table needs a name first: db.register("trips", frame_or_path).')
-        if len(name := name.strip()) != len(shortened(name)):
-            raise FlowError(f'"{name}" is longer than the {MAX_NAME_BYTES} bytes that a name may have. Shorten it.')
+        name = self._checked(name)
         try:
             table, notes = own.read(source, options, self._check_size)
             held = self._held(table, notes)
         except FlowError as error:
             raise FlowError(f'"{name}" cannot be registered: {error}') from None
+        self._keep(name, held)
+        return [f'"{name}": {note}' for note in notes]
+
+    def _checked(self, name: str) -> str:
+        if not isinstance(name, str) or not check_characters(name).strip() or "\0" in name:
+            raise FlowError('a table needs a name first: db.register("trips", frame_or_path).')
+        if len(name := name.strip()) != len(shortened(name)):
+            raise FlowError(f'"{name}" is longer than the {MAX_NAME_BYTES} bytes that a name may have. Shorten it.')
+        return name
+
+    def _keep(self, name: str, held: Any) -> None:
         with self._lock:
             others = {other: kept for other, kept in self._registered.items() if other.lower() != name.lower()}
             self._registered = {**others, name: held}
         self._changed()
-        return [f'"{name}": {note}' for note in notes]
 
     def _check_size(self, rows: int, size: int) -> None:  # noqa: B027
         """Refuse a table of that many rows or bytes, if the engine has a limit."""
@@ -188,6 +202,14 @@ class Database(ABC):
     def _frames(self) -> frozenset[str]:
         """The names of the registered tables, in lower case."""
         return frozenset(map(str.lower, self._registered))
+
+    def _native(self, select: str, timezone: str, job: Job) -> str:
+        """A compiled query as the engine is sent it."""
+        return select
+
+    def _lazily(self, select: str, timezone: str, job: Job) -> Any:
+        """A compiled query as a DataFrame of Spark's."""
+        raise FlowError(f"to_spark() needs a connection to Spark, and this is {self._title}. Use cf.connect(spark).")
 
     def _with_needs(self, sql: str) -> str:
         """A query, under a comment for each registered table that it reads."""

@@ -13,10 +13,10 @@ import duckdb
 import pyarrow as pa
 
 from cteflow_nb.compiler.catalog import Rejected, Revision, Schemas, TableList, no_column, no_table
-from cteflow_nb.engines import duckdb_arrow, revisions
+from cteflow_nb.engines import duckdb_arrow, duckdb_writing, revisions
 from cteflow_nb.engines.base import BATCH_ROWS, HIDDEN_TABLE, Database, Session, Unavailable, timed_out
 from cteflow_nb.engines.jobs import Cancelled, Job
-from cteflow_nb.engines.rows import Rows
+from cteflow_nb.engines.rows import Rows, json_items
 from cteflow_nb.engines.schedules import Reach
 from cteflow_nb.engines.scratch import Scratch
 from cteflow_nb.sql.columns import Column, Columns, Kind
@@ -53,6 +53,7 @@ _ONE_WRITER = threading.Lock()
 
 class DuckDB(Database):
     _embedded = True
+    _writer = duckdb_writing
 
     def __init__(self, target: Any, schemas: Schemas, timeout: float | None, title: str = "") -> None:
         self._owns_connection = not isinstance(target, duckdb.DuckDBPyConnection)
@@ -173,7 +174,7 @@ class _Session(Session):
                 f"{(duckdb_arrow.selected if column in native else _as_text)(column, f'#{at}')} AS c{at}"
                 for at, column in enumerate(columns, 1)
             )
-            items = {at: (item, _split) for at, column in enumerate(columns) if (item := _item(column))}
+            items = {at: (item, json_items) for at, column in enumerate(columns) if (item := _item(column))}
             yield Rows(columns, [pa.array([], pa.string())] * len(columns), 0, decoders, items)
             for batch in relation.project(fields).to_arrow_reader(BATCH_ROWS):
                 self._job.check()
@@ -247,11 +248,6 @@ def _item(column: Column) -> Column | None:
     """What a list holds, unless that is nested too."""
     item = _column("", (column.type or "").rpartition("[")[0])
     return item if column.kind is Kind.ARRAY and item.kind not in (Kind.ARRAY, Kind.JSON) else None
-
-
-def _split(text: str) -> list[str | None]:
-    items = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
-    return [json.dumps(item) if isinstance(item, bool) else item for item in items]
 
 
 def _as_text(column: Column, value: str) -> str:

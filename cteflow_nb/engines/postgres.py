@@ -10,7 +10,7 @@ import pyarrow as pa
 import sqlalchemy
 
 from cteflow_nb.compiler.catalog import Schemas
-from cteflow_nb.engines import pg_cron, postgres_frames, postgres_url
+from cteflow_nb.engines import pg_cron, postgres_frames, postgres_url, postgres_writing
 from cteflow_nb.engines.base import Database, Session, Unavailable
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.pg_cron_access import Place
@@ -28,6 +28,8 @@ WHERE current_setting('client_connection_check_interval', true) = '0' AND versio
 
 
 class Postgres(Database):
+    _writer = postgres_writing
+
     def __init__(self, target: Any, schemas: Schemas, timeout: float | None) -> None:
         self._owns_engine = not isinstance(target, sqlalchemy.Engine)
         self._engine = postgres_url.engine(target)

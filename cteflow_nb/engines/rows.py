@@ -94,6 +94,11 @@ def regrouped(batches: Iterable[Rows], size: int) -> Iterator[Rows]:
         yield Rows.joined(held)
 
 
+def json_items(text: str) -> list[str | None]:
+    items = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+    return [json.dumps(item) if isinstance(item, bool) else item for item in items]
+
+
 def arrow_type(column: Column, timezone: str) -> pa.DataType:
     """It is the same from every engine. That of a `numeric` depends on its values, so here it is text."""
     if column.kind in (Kind.TIMESTAMP, Kind.INSTANT):

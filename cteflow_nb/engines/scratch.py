@@ -23,7 +23,8 @@ _DROPS_AT_ONCE = 100  # each table takes a few of PostgreSQL's locks, which are 
 
 class Scratch(ABC):
     def __init__(self, db: Database) -> None:
-        self.db, self.schema, self.id = db, db._schemas.scratch, secrets.token_hex(8)[:15]
+        self.db, self.id = db, secrets.token_hex(8)[:15]
+        self.schema: str | None = db._schemas.scratch
         self._numbers = itertools.count(1)
         self.closed, self._closing = threading.Event(), threading.Lock()
         self.close_run: Callable[[], Callable[[], None] | None] = lambda: None

@@ -8,7 +8,7 @@ from cteflow_nb.compiler.analysis import Analysis
 from cteflow_nb.compiler.catalog import Schemas
 from cteflow_nb.engines import Database
 from cteflow_nb.engines.jobs import Job, interruptibly
-from cteflow_nb.errors import FlowError, warn
+from cteflow_nb.errors import FlowError, listing, warn
 from cteflow_nb.flow import calls, execution
 from cteflow_nb.flow.base import FlowBase, NodeRef
 from cteflow_nb.flow.handle import Handle
@@ -94,4 +94,6 @@ class Converting(FlowBase):
         if document.timezone != "UTC":
             advice = f"Run the file in {document.timezone} to get the same rows."
             warn(f"Navixy's format has no time zone for a flow. {advice}")
+        if crowded := [node.id for node in document.nodes.values() if len(node.sources) > 2]:
+            warn(f"Navixy's Custom SQL takes two inputs at most, and these have more: {listing(crowded)}. Split them.")
         return yaml_write.lowered(analysis, self.db._frames() if self.db else frozenset())

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
 from cteflow_nb.engines import arrow
 from cteflow_nb.engines.csv import write_csv
+from cteflow_nb.engines.jobs import interruptibly
 from cteflow_nb.engines.parquet import write_parquet
 from cteflow_nb.engines.rows import Rows, regrouped
 from cteflow_nb.errors import FlowError, warn
@@ -61,6 +62,15 @@ class Fetching(FlowBase):
                 yield frame
 
         return stream.through(frames)
+
+    def to_spark(self, node: NodeRef | None = None) -> Any:
+        """A node's rows as a lazy DataFrame of the connection's SparkSession. Nothing runs until it is used."""
+        db, document, target = execution.required(self.db), self._state.document, self._id(node)
+        analysis = interruptibly(lambda job: execution.analyse(document, db, job, target))
+        frame = interruptibly(partial(db._lazily, execution.runnable(analysis, target), document.timezone))
+        for problem in analysis.problems():
+            warn(problem)
+        return frame
 
     def _stream(self, node: NodeRef | None, *, typed: bool = True) -> Stream:
         return Stream(self._state.document, self.db, self._id(node), typed)

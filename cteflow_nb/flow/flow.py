@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from cteflow_nb.compiler import rewire, run_settings, schedules
 from cteflow_nb.engines import Database
+from cteflow_nb.engines.jobs import interruptibly
 from cteflow_nb.errors import FlowError, Problem, listing, nearest, warn
 from cteflow_nb.flow import calls
 from cteflow_nb.flow.base import NodeRef
@@ -139,9 +141,13 @@ class Flow(Fetching, Converting, Exporting, Insights, Tracing, Varying, Writing,
         if dialect is not None and dialect not in dialects:
             raise FlowError(f'this flow compiles to {" or ".join(dialects)}. For "{dialect}", connect to that engine.')
         sql = analysis.query(target, dialect=dialects.get(dialect or ""))
+        if self.db and not unreachable and dialect in (None, analysis.runs_in.name):
+            sql = interruptibly(partial(self.db._native, self.db._with_needs(sql), analysis.document.timezone))
+        elif self.db:
+            sql = self.db._with_needs(sql)
         for message in filter(None, (unreachable, *analysis.problems())):
             warn(message)
-        return Query(self.db._with_needs(sql) if self.db else sql, dialect or analysis.runs_in.name)
+        return Query(sql, dialect or analysis.runs_in.name)
 
     def __getattr__(self, name: str) -> Callable[..., Handle]:
         if step := calls.methods(on_node=False).get(name):

@@ -160,6 +160,9 @@ class Handle:
     def to_arrow(self) -> pa.Table:
         return self.flow.to_arrow(self)
 
+    def to_spark(self) -> Any:
+        return self.flow.to_spark(self)
+
     def to_parquet(self, path: PathLike) -> int:
         return self.flow.to_parquet(path, self)
 

@@ -123,7 +123,7 @@ class Run:
         """The last write of each Output, in each pass and each sub-flow."""
         return [table for table in self._runner.written() if isinstance(table, WrittenTable)]
 
-    def snapshot(self) -> Snapshot:
+    def _snapshot(self) -> Snapshot:
         status = self._status
         seconds = self._seconds + (time.perf_counter() - self._started if status == "running" else 0)
         stopping = self._control.halted if status == "running" else None
@@ -137,7 +137,7 @@ class Run:
             self.id, name, status, simulated, writes, seconds, steps, groups, self._error, stopping, self._closed
         )
 
-    def events(self) -> list[Event]:
+    def _events(self) -> list[Event]:
         return list(self._journal.events)
 
     def log(self, node: Handle | str | None = None) -> pd.DataFrame:
@@ -145,7 +145,7 @@ class Run:
         import pandas as pd
 
         node_id = None if node is None else self._id(node)
-        lines = [vars(event) for event in self.events() if node_id in (None, event.node)]
+        lines = [vars(event) for event in self._events() if node_id in (None, event.node)]
         frame = pd.DataFrame(lines, columns=["at", "node", "loop_pass", "status", "seconds", "rows", "message"])
         frame["at"] = (
             pd.to_datetime(frame["at"], unit="s", utc=True).dt.round("ms").dt.tz_convert(self._runner.document.timezone)
@@ -182,14 +182,14 @@ class Run:
     def wait(self) -> Self:
         """Until the run comes to rest. An interrupt cancels it."""
         try:
-            with (bar := view.Bar(self.snapshot)):
+            with (bar := view.Bar(self._snapshot)):
                 while not self._resting.wait(0.1):
                     bar.show()
         except KeyboardInterrupt:
             self.cancel()
             self._resting.wait(jobs.STOP_SECONDS)
             raise
-        events, self._warned = self.events()[self._warned :], len(self._journal.events)
+        events, self._warned = self._events()[self._warned :], len(self._journal.events)
         passed_over = [event for event in events if event.status == "failed" and event.node and not self._error]
         for message in dict.fromkeys(one.message for one in events if one.status == "warning" or one in passed_over):
             warn(message)
@@ -313,10 +313,10 @@ class Run:
         self.close()
 
     def __repr__(self) -> str:
-        return view.as_text(self.snapshot())
+        return view.as_text(self._snapshot())
 
     def _repr_html_(self) -> str:
-        return view.as_html(self.snapshot())
+        return view.as_html(self._snapshot())
 
 
 def _writer(

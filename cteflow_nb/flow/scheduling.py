@@ -11,6 +11,7 @@ from cteflow_nb.engines import Database, connect
 from cteflow_nb.engines.base import Unavailable
 from cteflow_nb.engines.jobs import Cancelled, Job, interruptibly
 from cteflow_nb.engines.schedules import SHARED, NameTaken, NoScheduler, Schedule, Work, if_renamed
+from cteflow_nb.engines.writing import Plan
 from cteflow_nb.errors import FlowError, Problem, listing, warn
 from cteflow_nb.flow import calls, execution, writing
 from cteflow_nb.flow.base import FlowBase
@@ -59,7 +60,7 @@ def file_of(state: State) -> Path | None:
     return state.home.path if state.home else next(reversed(state.files), None)
 
 
-def _planned(document: Document, db: Database, job: Job) -> writing.Plan | None:
+def _planned(document: Document, db: Database, job: Job) -> Plan | None:
     """A job can be read and removed though its flow can no longer be written."""
     try:
         return writing.plan(document, db, job)
@@ -91,7 +92,7 @@ def _left(document: Document, db: Database, job: Job) -> list[str]:
     ]
 
 
-def _work(document: Document, cron: Cron, planned: writing.Plan) -> Work:
+def _work(document: Document, cron: Cron, planned: Plan) -> Work:
     tables = tuple(target.name for target in planned.targets)
     return Work(document.name, cron, planned.body, planned.targets[0].schema, tables)
 

@@ -1,4 +1,4 @@
-"""Making a graph and storing it, in one transaction: if any of it fails, nothing has changed."""
+"""Making a graph and storing it, in one transaction if the engine has them. If it fails, the old graph stays."""
 
 import contextlib
 import secrets
@@ -14,7 +14,7 @@ from cteflow_nb.ontology.dialects import sql_for
 from cteflow_nb.ontology.layout import Layout
 from cteflow_nb.ontology.model import Model
 from cteflow_nb.ontology.settings import Settings
-from cteflow_nb.ontology.store import HELD, Store, Stored, now
+from cteflow_nb.ontology.store import HELD, Store, Stored, Version, now
 from cteflow_nb.ontology.workshop import Workshop
 
 
@@ -29,6 +29,7 @@ def examine(
 
 def _unused(model: Model, settings: Settings) -> Iterator[Problem]:
     identifiers = {name.casefold() for label in model.labels.values() for name in label.identifiers}
+    identifiers |= {source.id_field.casefold() for source in model.sources}
     for name in sorted(settings.exclude.keys() - identifiers):
         yield Problem(None, "exclude", f'"{name}" is not among the er_fields of any node.{nearest(name, identifiers)}')
     tables = {entry.table.casefold() for entry in model.entries}
@@ -47,15 +48,22 @@ def reading_store(db: Database, schema: str, job: Job) -> Iterator[Store]:
         yield Store(sql_for(session), schema)
 
 
+def _before(current: Stored, version: int, back: bool) -> list[int]:
+    """A version that is rolled back from is not gone back to."""
+    before = [*current.before, *([current.version] if current.version and not back else [])]
+    return before[:-1] if before[-1:] == [version] else before
+
+
 def make(
     db: Database,
     schema: str,
     job: Job,
     yaml: str,
     settings: Settings,
-    version: Callable[[Store], int | None],
+    version: Callable[[Store], Version | None],
     *,
     reset: bool = False,
+    back: bool = False,
 ) -> Stored:
     """`version` is asked once no other change can begin. With None, the graph leaves an active one as it is."""
     read = reading.read(yaml)
@@ -71,12 +79,16 @@ def make(
             built = build(shop, found, settings, new, old, number)
         except Rejected as error:
             raise FlowError(f"the ontology could not be resolved: {error}", details=error.details) from None
+        finally:
+            if not shop.sql.has_transactions:
+                shop.clear()
         built.problems[:0] = problems
-        graph = Stored(new.token, saved, now(), yaml, settings, built, list(new.views()))
-        is_current = saved is not None or current is None or current.version is None
+        views = new.views(shop.sql.id_type)
+        before = _before(current, saved.number, back) if current and saved else []
+        graph = Stored(new.token, saved and saved.number, now(), yaml, settings, built, list(views), before)
         # The graph before this one stays too, as another process may be reading it.
         keep = [new.token, *([] if reset else store.latest(1)), *([current.token] if current and not reset else [])]
-        store.add(number, graph, new, replaced=current, is_current=is_current)
+        store.add(number, graph, saved, views if saved or current is None or current.version is None else None)
         store.sweep(keep)
         HELD.add(graph)
     db._changed()

@@ -41,6 +41,7 @@ def build(
     for label in model.labels.values():
         every.append(rows := records.keyed(shop, label, staged, settings, sum(one.table.rows for one in every)))
         problems += findings.of_label(shop, rows, staged)
+        shared += findings.shared_ids(shop, rows, settings)
         for identifier, value, groups in records.repeated(shop, rows):
             links.append(records.links(rows, value, groups))
             shared += [findings.shared(shop, rows, identifier, groups, settings)] if identifier else []
@@ -49,7 +50,7 @@ def build(
     shop.keep(new.table("shared"), union(shared))
     problems += findings.of_shared(shop, new)
     named = identity.assign(shop, every, components(shop, shop.make("links", union(links))), new, old, number)
-    shop.sql.index_keys(new.table("ids"), ["record"])
+    shop.sql.index_keys(new.table("lives"), ["entity"])
     labels = {rows.label.name: (rows.table.rows, merging.write(shop, rows, named, new)) for rows in every}
     linker, types = Linker(shop, staged, new), {}
     for type, its_links in model.types.items():

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import networkx as nx
 
 from cteflow_nb.errors import Problem, listing, nearest
-from cteflow_nb.ontology.model import End, Label, Link, Model, position, same, unique
+from cteflow_nb.ontology.model import End, Label, Link, Model, position, unique
 from cteflow_nb.sql.names import MAX_NAME_BYTES
 
 RECORDS = "_records"
@@ -43,25 +43,15 @@ def _names(model: Model) -> Iterator[Problem]:
 def _repeats(label: Label) -> Iterator[Problem]:
     first: dict[tuple[str, ...], int] = {}
     for at, source in enumerate(label.sources):
-        if source.table and (other := first.setdefault(source.space, at)) != at:
+        if source.table and (other := first.setdefault(label.space(source), at)) != at:
             line = label.sources[other].spot.line
-            yield source.spot.problem("source", f"line {line} reads the same records. Make one node of the two.")
-    for group in label.twins:
-        sources = [label.sources[at] for at in group]
-        if not all(any(same(one.column, source.id_field) for one in source.identifiers) for source in sources):
-            yield sources[1].spot.problem(
-                "connector_instance",
-                f"{' and '.join(source.path for source in sources)} are of one instance, so their records of one "
-                f"{sources[0].id_field} are one entity. If their ids are unrelated, give each an instance of its own.",
-                "warning",
-            )
+            advice = "If a row names two entities, such as a buyer and a seller, read a flow that gives a row for each."
+            yield source.spot.problem("source", f"line {line} reads the same records. Keep one node. {advice}")
 
 
 def _islands(label: Label) -> Iterator[Problem]:
     graph: nx.Graph[int | str] = nx.Graph()
     graph.add_edges_from((at, one.name.casefold()) for at, s in enumerate(label.sources) for one in s.identifiers)
-    for group in label.twins:
-        nx.add_path(graph, group)
     islands = sorted(sorted(at for at in part if isinstance(at, int)) for part in nx.connected_components(graph))
     if len(islands) > 1:
         named = [

@@ -2,15 +2,29 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from cteflow_nb.engines.base import Session
 from cteflow_nb.sql.columns import Column
 from cteflow_nb.sql.names import literal, quote
 
+if TYPE_CHECKING:
+    from cteflow_nb.engines.spark.session import SparkSession
+
+_AT_ONCE = 50_000
+
 
 class Sql(ABC):
     not_alnum: str
     """A pattern for a character that is no letter or digit, in any script."""
+
+    id_type = "uuid"
+    has_transactions = True
+    spreads_rows = False
+    """Whether a window over every row would bring them all to one task."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -41,6 +55,26 @@ class Sql(ABC):
     def begin(self, schema: str) -> None:
         """Wait for any other change to that schema's ontology, and make the schema."""
         self.session.execute(f"CREATE SCHEMA IF NOT EXISTS {quote(schema)}")
+
+    def hashed(self, text: str) -> str:
+        return f"CAST(md5({text}) AS uuid)"
+
+    def numbered(self, table: str, columns: str, source: str) -> int:
+        """Make a temporary table whose `n` counts its rows from 1, and give their number."""
+        return self.session.create(table, f"SELECT row_number() OVER () AS n, {columns} FROM {source}", temporary=True)
+
+    def pairs(self, table: str, typed: list[str], numbers: list[str | None]) -> None:
+        """Make a temporary table of `typed` and `number`."""
+        self.session.create(
+            table, "SELECT CAST('' AS text) AS typed, CAST('' AS text) AS number WHERE false", temporary=True
+        )
+        insert = f"INSERT INTO {table} SELECT unnest(CAST($1 AS text[])), unnest(CAST($2 AS text[]))"
+        for start in range(0, len(typed), _AT_ONCE):
+            self.session.execute(insert, typed[start : start + _AT_ONCE], numbers[start : start + _AT_ONCE])
+        self.session.execute(f"ANALYZE {table}")
+
+    def index(self, name: str, table: str, column: str) -> None:
+        self.session.execute(f"CREATE INDEX {name} ON {table} ({column})")
 
     def set_zone(self, zone: str) -> None:
         """Until the session ends."""
@@ -141,5 +175,63 @@ class DuckDB(Sql):
         self.session.execute(f"CREATE OR REPLACE VIEW {view} AS {select}")
 
 
+class Spark(Sql):
+    """Its session translates PostgreSQL's SQL. It has no uuid, no index and no Unicode normal forms."""
+
+    not_alnum = "[^[:alnum:]]"
+    id_type = "text"
+    has_transactions = False
+    spreads_rows = True
+    session: "SparkSession"
+
+    def composed(self, text: str) -> str:
+        return text
+
+    def title(self, text: str) -> str:
+        return f"initcap({text})"
+
+    def finds(self, text: str, pattern: str) -> str:
+        return f"({text}) ~ {literal(pattern)}"
+
+    def least_id(self, uuid: str) -> str:
+        return f"min({uuid})"
+
+    def first(self, value: Column, order: str) -> str:
+        return f"(array_agg({value.name} ORDER BY {order}) FILTER (WHERE {value.name} IS NOT NULL))[1]"
+
+    def hashed(self, text: str) -> str:
+        return rf"regexp_replace(md5({text}), '^(.{{8}})(.{{4}})(.{{4}})(.{{4}})', '\1-\2-\3-\4-')"
+
+    def numbered(self, table: str, columns: str, source: str) -> int:
+        """Spark's own numbers have the partition in their upper bits."""
+        select = f"SELECT {self.session.dialect.numbering} AS n, {columns} FROM {source}"
+        self.session.create(sparse := f"{table}_sparse", select, temporary=True)
+        sizes = dict(self.session.execute(f"SELECT n / {2**33}, count(*) FROM {sparse} GROUP BY 1"))
+        starts = accumulate((sizes.get(part, 0) for part in range(max(sizes, default=0))), initial=1)
+        dense = f"n % {2**33} + (ARRAY[{', '.join(map(str, starts))}])[n / {2**33} + 1]"
+        names = [column.name for column in self.session.describe(f"SELECT * FROM {sparse}")[1:]]
+        rows = self.session.create(table, f"SELECT {dense} AS n, {', '.join(names)} FROM {sparse}", temporary=True)
+        self.session.drop(sparse)
+        return rows
+
+    def pairs(self, table: str, typed: list[str], numbers: list[str | None]) -> None:
+        self.session.give(
+            table, pa.table({"typed": pa.array(typed, pa.string()), "number": pa.array(numbers, pa.string())})
+        )
+
+    def index(self, name: str, table: str, column: str) -> None:
+        pass
+
+    def set_zone(self, zone: str) -> None:
+        self.session.timezone = zone
+
+    def tables(self, schema: str) -> list[str]:
+        return [name for name, is_temporary in self.session.listed(schema) if not is_temporary]
+
+    def replace_view(self, view: str, select: str) -> None:
+        self.session.define_view(view, select)
+
+
 def sql_for(session: Session) -> Sql:
-    return {"postgres": Postgres, "duckdb": DuckDB}[session.dialect.name](session)
+    kinds: dict[str, type[Sql]] = {"postgres": Postgres, "duckdb": DuckDB, "spark": Spark}
+    return kinds[session.dialect.name](session)

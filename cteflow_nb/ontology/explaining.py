@@ -46,19 +46,16 @@ def chain(sql: Sql, reader: Reader, one: object, other: object, label: object) -
     for (first, second), way in zip(pairwise(path[::2]), path[1::2], strict=True):
         here, there = graph.edges[first, way], graph.edges[second, way]
         paths = [start.label.sources[side["row"].source].path for side in (here, there)]
-        steps.append((paths[0], here["row"].id, here["value"], *way[-2:], there["value"], paths[1], there["row"].id))
+        steps.append((paths[0], here["row"].id, here["value"], *way, there["value"], paths[1], there["row"].id))
     return steps
 
 
-def _ways(label: Label, row: _Row) -> Iterator[tuple[tuple[Any, ...], str | None]]:
-    """Each key of a row, which ends in its name and value, with the value as it is stored."""
+def _ways(label: Label, row: _Row) -> Iterator[tuple[tuple[str, str], str | None]]:
+    """Each identifier of a row and its key, with the value as it is stored."""
     source = label.sources[row.source]
     for name, key in zip(label.identifiers, row.keys, strict=True):
         if key is not None and (identifier := source.identifier(name)):
             yield (name, key), row.stored[position(identifier.column, label.properties) or 0]
-    for number, twins in enumerate(label.twins):
-        if row.source in twins and row.id is not None:
-            yield (number, label.sources[twins[0]].id_field, row.id), row.id
 
 
 def _rows(sql: Sql, reader: Reader, label: Label, entity: str) -> Iterator[_Row]:

@@ -76,7 +76,9 @@ class Graph:
         def work(sql: Sql) -> pd.DataFrame:
             condition = "true" if where is None else lookup.equal(sql, reader, found, where)
             inner = f"(SELECT * FROM {reader.tables.entities(found)} WHERE {condition})"
-            return frame(sql, f"{reader.tables.select_entities(found, rows=inner)} ORDER BY stored.n{most}")
+            return frame(
+                sql, f"{reader.tables.select_entities(found, rows=inner)} ORDER BY stored.n, stored.entity{most}"
+            )
 
         return reader.ask(work)
 
@@ -111,7 +113,10 @@ class Graph:
                 rows = (
                     f"(SELECT * FROM {reader.tables.entities(reader.label(name))} WHERE {lookup.among('entity', by)})"
                 )
-                found = frame(sql, f"{reader.tables.select_entities(reader.label(name), rows=rows)} ORDER BY stored.n")
+                found = frame(
+                    sql,
+                    f"{reader.tables.select_entities(reader.label(name), rows=rows)} ORDER BY stored.n, stored.entity",
+                )
                 found.columns = pd.Index(distinct(["label", "matched_by", *found.columns])[2:])
                 found.insert(0, "label", name)
                 found.insert(2, "matched_by", [by[entity] for entity in found["entity_id"]])
@@ -133,7 +138,7 @@ class Graph:
 
         def work(sql: Sql) -> pd.DataFrame:
             rows = f"(SELECT * FROM {reader.tables.records(found)} WHERE {self._only(sql, entity_id)})"
-            return frame(sql, f"{reader.tables.select_records(found, rows=rows)} ORDER BY stored.n")
+            return frame(sql, f"{reader.tables.select_records(found, rows=rows)} ORDER BY stored.n, stored.entity")
 
         return reader.ask(work)
 
@@ -173,9 +178,13 @@ class Graph:
         return self._reader.frame(f"SELECT * FROM {self._reader.tables.table('shared')} ORDER BY records DESC, 1, 2, 3")
 
     def merges(self) -> pd.DataFrame:
-        """A row for each time that an entity went into another, and its id out of use."""
-        columns = "label, CAST(entity AS text) AS entity_id, CAST(merged_into AS text) AS merged_into, merged_at"
-        return self._reader.frame(f"SELECT {columns} FROM {self._reader.tables.table('merges')} ORDER BY 4, 1, entity")
+        """A row for each time that an entity went into another. It is `undone` if that id is in use again."""
+        merges, lives = map(self._reader.tables.table, ("merges", "lives"))
+        ids = "CAST(entity AS text) AS entity_id, CAST(merged_into AS text) AS merged_into"
+        select = (
+            f"SELECT label, {ids}, merged_at, went_into IS NULL AS undone FROM {merges} JOIN {lives} USING (entity)"
+        )
+        return self._reader.frame(f"{select} ORDER BY 4, 1, 2")
 
     def explore(self, start: object = None) -> Explorer:
         """A widget with an entity's neighbourhood, a search box and its properties. `start` is searched for."""

@@ -1,8 +1,7 @@
 """Entity ids, which are handed on from one graph to the next.
 
-An entity's id is the hash of one of its records, its founder. The `ids` table has every record that was ever seen:
-its `entity`, and the number of the graph in which it first `founded` one. While an id is in use, its founder's row
-holds it, and afterwards that row says which entity it went into.
+The table `ids` has every record that was ever seen: its `entity`, the `first_entity` that it had, and whether it
+`is_there` now. `lives` has every id that was ever given: the graph that `founded` it, and what it `went_into`.
 """
 
 from collections.abc import Sequence
@@ -16,41 +15,56 @@ _NAMED = "n, turn, record, entity, CASE WHEN turn = first THEN size END AS size"
 
 
 def assign(shop: Workshop, every: Sequence[Keyed], parts: Made, new: Layout, old: Layout | None, number: int) -> Made:
-    """Write `ids` and `merges`, and give `(n, turn, entity, size)` for each row. `number` is that of the new graph.
+    """Write `ids`, `lives` and `merges`, and give `(n, turn, entity, size)` for each row.
 
-    `turn` is the order in which the values of a label's rows win: sorting is quicker here, where the rows are narrow.
-    Only an entity's first row has its `size`.
+    `number` is that of the new graph. `turn` is the order in which the values of a label's rows win: sorting is
+    quicker here, where the rows are narrow. Only an entity's first row has its `size`.
     """
-    rows = union(
-        f"SELECT {literal(one.label.name)} AS label, n, {_turn(one)}, record FROM {one.table}" for one in every
+    part, distinct = "coalesce(component, -n)", "DISTINCT" * any(one.repeats for one in every)
+    selects = (
+        f"SELECT {literal(one.label.name)} AS label, n, {_turn(one, part * shop.sql.spreads_rows)}, record, "
+        f"{part} AS part FROM {one.table} LEFT JOIN {parts} ON vertex = n"
+        for one in every
     )
-    members = shop.make(
-        "members",
-        f"SELECT label, n, turn, record, coalesce(component, -n) AS part FROM (\n{rows}\n) AS every_row "
-        f"LEFT JOIN {parts} ON vertex = n",
-    )
+    members = shop.make("members", union(selects))
     minted = f"SELECT part, {shop.sql.least_id('record')} AS entity, min(turn) AS first, count(*) AS size "
     minted += f"FROM {members} GROUP BY part"
-    distinct = "DISTINCT" if any(one.repeats for one in every) else ""
-    if old is None:
+    if old:
+        named = _handed_on(shop, members, minted, new, old, number, distinct)
+    else:
         named = shop.make("named", f"SELECT {_NAMED} FROM {members} JOIN ({minted}) AS minted USING (part)")
-        founded = f"CASE WHEN record = entity THEN {number} END AS founded"
-        shop.keep(new.table("ids"), f"SELECT {distinct} record, entity, {founded} FROM {named}")
-        empty = f"SELECT CAST(label AS text), record, record, now() FROM {members} WHERE false"
-        shop.keep(new.table("merges"), f"SELECT * FROM ({empty}) AS m (label, entity, merged_into, merged_at)")
-        shop.drop(members)
-        return named
-    known, heirs = old.table("ids"), _heirs(shop, members, old.table("ids"))
-    revived = _firsts(
-        f"SELECT part, record, founded FROM {members} JOIN {known} USING (record) "
-        f"WHERE founded IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {heirs} AS h WHERE h.part = {members}.part)",
-        "part",
-        "founded, record",
-    )
+        shop.keep(
+            new.table("ids"), f"SELECT {distinct} record, entity, entity AS first_entity, true AS is_there FROM {named}"
+        )
+        nothing = f"CAST(NULL AS {shop.sql.id_type})"
+        lives = f"SELECT entity, {number} AS founded, {nothing} AS went_into FROM {named} WHERE size > 0"
+        shop.keep(new.table("lives"), lives)
+        merges = "CAST(label AS text) AS label, record AS entity, record AS merged_into, now() AS merged_at"
+        shop.keep(new.table("merges"), f"SELECT {merges} FROM {members} WHERE false")
+    shop.drop(members)
+    return named
+
+
+def _turn(rows: Keyed, within: str) -> str:
+    """DuckDB sorts much faster by a short key."""
+    keys = ["CAST(source AS smallint)"] * (len(rows.label.sources) > 1)
+    keys += ["CAST(least(length(id), 32767) AS smallint)", "id", *["content"] * rows.repeats]
+    return f"row_number() OVER ({within and f'PARTITION BY {within} '}ORDER BY {', '.join(keys)}) AS turn"
+
+
+def _handed_on(
+    shop: Workshop, members: Made, minted: str, new: Layout, old: Layout, number: int, distinct: str
+) -> Made:
+    known, lives = old.table("ids"), old.table("lives")
+    heirs = _heirs(shop, members, known, lives)
+    again = shop.sql.hashed(f"CAST(m.entity AS text) || '{number}'")  # the usual hash is, or was, another entity's id
     names = shop.make(
         "names",
-        f"SELECT part, coalesce(h.entity, r.record, m.entity) AS entity, first, size FROM ({minted}) AS m "
-        f"LEFT JOIN (SELECT * FROM {heirs} WHERE place = 1) AS h USING (part) LEFT JOIN ({revived}) AS r USING (part)",
+        "SELECT m.part, coalesce(h.entity, r.entity, "
+        f"CASE WHEN l.entity IS NULL THEN m.entity ELSE {again} END) AS entity, "
+        f"first, size FROM ({minted}) AS m LEFT JOIN {heirs} AS h ON h.part = m.part AND place = 1 "
+        f"LEFT JOIN ({_taken_back(shop, members, known, heirs)}) AS r ON r.part = m.part "
+        f"LEFT JOIN {lives} AS l ON l.entity = m.entity",
     )
     named = shop.make("named", f"SELECT {_NAMED} FROM {members} JOIN {names} USING (part)")
     merged = shop.make(
@@ -62,35 +76,46 @@ def assign(shop: Workshop, every: Sequence[Keyed], parts: Made, new: Layout, old
     shop.keep(
         new.table("ids"),
         "SELECT coalesce(seen.record, o.record) AS record, coalesce(seen.entity, merged_into, o.entity) AS entity, "
-        f"coalesce(founded, CASE WHEN seen.record = seen.entity THEN {number} END) AS founded "
+        "coalesce(first_entity, seen.entity) AS first_entity, seen.record IS NOT NULL AS is_there "
         f"FROM (SELECT {distinct} record, entity FROM {named}) AS seen "
         f"FULL JOIN {known} AS o ON o.record = seen.record LEFT JOIN {merged} AS m ON m.entity = o.entity",
+    )
+    shop.keep(
+        new.table("lives"),
+        f"SELECT coalesce(used.entity, o.entity) AS entity, coalesce(founded, {number}) AS founded, "
+        f"CASE WHEN used.entity IS NULL THEN coalesce(merged_into, went_into) END AS went_into FROM {names} AS used "
+        f"FULL JOIN {lives} AS o ON o.entity = used.entity "
+        f"LEFT JOIN {merged} AS m ON m.entity = coalesce(went_into, o.entity)",
     )
     return named
 
 
-def _turn(rows: Keyed) -> str:
-    """DuckDB sorts much faster by a short key."""
-    keys = ["CAST(source AS smallint)"] * (len(rows.label.sources) > 1)
-    keys += ["CAST(least(length(id), 32767) AS smallint)", "id", *["content"] * rows.repeats]
-    return f"row_number() OVER (ORDER BY {', '.join(keys)}) AS turn"
-
-
 def _firsts(select: str, group: str, order: str) -> str:
-    ranked = f"SELECT *, row_number() OVER (PARTITION BY {group} ORDER BY {order}) AS turn FROM ({select}) AS given"
-    return f"SELECT * FROM ({ranked}) AS ranked WHERE turn = 1"
+    ranked = (
+        f"SELECT *, row_number() OVER (PARTITION BY {group} ORDER BY {order}) AS by_{group} FROM ({select}) AS given"
+    )
+    return f"SELECT * FROM ({ranked}) AS ranked WHERE by_{group} = 1"
 
 
-def _heirs(shop: Workshop, members: Made, known: str) -> Made:
-    """Each old entity goes to the part with its founder, or else most of it. A part keeps the id at `place` 1."""
+def _heirs(shop: Workshop, members: Made, known: str, lives: str) -> Made:
+    """The part that each old entity goes to. A part keeps the id at `place` 1. Records that had gone count last."""
+    counts = {"there": "true", "founders": "record = entity", "originals": "first_entity = entity"}
     claims = (
-        "SELECT label, part, entity, count(*) AS size, count(CASE WHEN record = entity THEN 1 END) AS founders, "
-        f"{shop.sql.least_id('record')} AS tie FROM {members} JOIN {known} USING (record) GROUP BY label, part, entity"
+        f"SELECT label, part, entity, count(*) AS size, {shop.sql.least_id('record')} AS tie, "
+        + ", ".join(f"count(CASE WHEN is_there AND {test} THEN 1 END) AS {name}" for name, test in counts.items())
+        + f" FROM {members} JOIN {known} USING (record) GROUP BY label, part, entity"
     )
-    return shop.make(
-        "heirs",
-        "SELECT label, part, c.entity, "
-        "row_number() OVER (PARTITION BY part ORDER BY founder.founded, size DESC, c.entity) AS place "
-        f"FROM ({_firsts(claims, 'entity', 'founders DESC, size DESC, tie')}) AS c "
-        f"JOIN {known} AS founder ON founder.record = c.entity",
+    won = _firsts(claims, "entity", "founders DESC, originals DESC, there DESC, size DESC, tie")
+    place = "row_number() OVER (PARTITION BY part ORDER BY there = 0, founded, size DESC, entity) AS place"
+    return shop.make("heirs", f"SELECT label, part, entity, {place} FROM ({won}) AS won JOIN {lives} USING (entity)")
+
+
+def _taken_back(shop: Workshop, members: Made, known: str, heirs: Made) -> str:
+    """For a part that has split off, the id that most of its records first had, if that is free."""
+    claims = (
+        f"SELECT part, first_entity AS entity, count(*) AS claims, {shop.sql.least_id('record')} AS tie "
+        f"FROM {members} AS m JOIN {known} AS k USING (record) WHERE first_entity <> k.entity "
+        f"AND NOT EXISTS (SELECT 1 FROM {heirs} AS h WHERE h.part = m.part) "
+        f"AND NOT EXISTS (SELECT 1 FROM {heirs} AS h WHERE h.entity = first_entity) GROUP BY part, first_entity"
     )
+    return _firsts(_firsts(claims, "entity", "claims DESC, tie"), "part", "claims DESC, entity")

@@ -42,7 +42,7 @@ class Layout:
     model: Model
 
     def table(self, name: str) -> str:
-        """One of those that a graph has one of: `ids`, `merges` and `shared`."""
+        """One of those that a graph has one of: `ids`, `lives`, `merges` and `shared`."""
         return quote(self.schema, f"{PREFIX}{self.token}_{name}")
 
     def records(self, label: Label) -> str:
@@ -72,10 +72,10 @@ class Layout:
         ours |= {"to_label": "to_label", "to_id": f"CAST(to_id AS {id_type})", "row_count": "row_count"}
         return f"SELECT {_named(ours, self.model.edge_properties(type))} FROM {self.edges(type)} AS stored"
 
-    def views(self) -> dict[str, str]:
+    def views(self, id_type: str) -> dict[str, str]:
         """What flows and other tools read, by name."""
-        views = {type.lower(): self.select_edges(type, "uuid") for type in self.model.types}
+        views = {type.lower(): self.select_edges(type, id_type) for type in self.model.types}
         for name, label in self.model.labels.items():
-            views[name.lower()] = self.select_entities(label, "uuid")
-            views[name.lower() + RECORDS] = self.select_records(label, "uuid")
+            views[name.lower()] = self.select_entities(label, id_type)
+            views[name.lower() + RECORDS] = self.select_records(label, id_type)
         return views

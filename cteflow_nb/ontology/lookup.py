@@ -9,13 +9,14 @@ from cteflow_nb.errors import FlowError
 from cteflow_nb.ontology import layout, merging
 from cteflow_nb.ontology.dialects import Sql
 from cteflow_nb.ontology.model import Label, position, same
-from cteflow_nb.ontology.normalizers import as_text, keys_of, normalized
+from cteflow_nb.ontology.normalizers import as_text, keys_of, normalized, padded
 from cteflow_nb.ontology.reader import Reader, chosen
 from cteflow_nb.ontology.settings import typed
 from cteflow_nb.sql.columns import Kind
 from cteflow_nb.sql.names import literal
 
 _KEEP_DIGITS_ONLY = ("cpf", "cnpj", "digits", "phone")
+_LEAST_DIGITS = 7
 
 
 class Hit(NamedTuple):
@@ -36,9 +37,8 @@ def present_id(sql: Sql, reader: Reader, text: str) -> str | None:
         given = str(uuid.UUID(text.strip()))
     except ValueError:
         return None
-    rows = sql.session.execute(
-        f"SELECT CAST(entity AS text) FROM {reader.tables.table('ids')} WHERE record = '{given}'"
-    )
+    present = "CAST(coalesce(went_into, entity) AS text)"
+    rows = sql.session.execute(f"SELECT {present} FROM {reader.tables.table('lives')} WHERE entity = '{given}'")
     return rows[0][0] if rows else None
 
 
@@ -56,11 +56,14 @@ def find(sql: Sql, reader: Reader, value: object, label: object, identifier: obj
         ids = [source.id_field for one in labels for source in one.sources]
         identifier = chosen("identifier", identifier, [*(name for one in labels for name in one.identifiers), *ids])
     wanted = [(one, name) for one in labels for name in one.identifiers if identifier is None or same(name, identifier)]
-    found = [
-        hit
-        for one, name in wanted
-        for hit in hits(sql, reader, one, name, _has_key(sql, reader, one, name, value, guess=identifier is None))
-    ]
+    # The digits of an address or of a plate are no number, and those of "CPF 529.982.247-25" are.
+    is_word = identifier is None and any(map(str.isalpha, text))
+
+    def by_identifiers(*, digits_too: bool) -> list[Hit]:
+        tests = [(one, name, _has_key(sql, reader, one, name, value, digits_too=digits_too)) for one, name in wanted]
+        return [hit for test in tests if test[2] != "false" for hit in hits(sql, reader, *test)]
+
+    found = by_identifiers(digits_too=not is_word)
     for one in [] if found else labels:
         for at, source in enumerate(one.sources):
             if identifier is None or same(source.id_field, identifier):
@@ -68,15 +71,17 @@ def find(sql: Sql, reader: Reader, value: object, label: object, identifier: obj
                 found += hits(sql, reader, one, source.id_field, condition)
     if not found and identifier is None and (entity := present_id(sql, reader, text)):
         found = [hit for one in labels for hit in hits(sql, reader, one, "entity_id", among("entity", [entity]))]
+    if not found and is_word and "@" not in text and len(re.findall(r"\d", text)) >= _LEAST_DIGITS:
+        found = by_identifiers(digits_too=True)
     return found
 
 
-def _has_key(sql: Sql, reader: Reader, label: Label, name: str, value: object, *, guess: bool) -> str:
+def _has_key(sql: Sql, reader: Reader, label: Label, name: str, value: object, *, digits_too: bool) -> str:
     text, keys = "" if value is None else typed(value), []
     for rule in label.rules(name):
-        if not (guess and rule in _KEEP_DIGITS_ONLY and "@" in text):  # the digits of an address are no number
-            padded = text.zfill({"cpf": 11, "cnpj": 14}.get(rule, 0)) if text and not isinstance(value, str) else text
-            keys += keys_of(sql, rule, [padded], reader.stored.settings.phone_region)
+        if digits_too or rule not in _KEEP_DIGITS_ONLY or (rule == "cnpj" and len(re.sub(r"\W", "", text)) == 14):
+            spelled = text if isinstance(value, str) else padded(rule, text)
+            keys += keys_of(sql, rule, [spelled], reader.stored.settings.phone_region)
     return among(layout.key(label, name), keys)
 
 
@@ -94,7 +99,9 @@ def equal(sql: Sql, reader: Reader, label: Label, where: Mapping[str, object]) -
     columns, conditions = merging.properties(sql, label, reader.tables.entities(label)), ["true"]
     for name, wanted in where.items():
         column = columns[label.properties.index(chosen("property", name, list(label.properties)))]
-        values = list(wanted) if isinstance(wanted, list | tuple | set) else [wanted]
+        if column.kind in (Kind.JSON, Kind.ARRAY, Kind.BYTES, Kind.INTERVAL):
+            raise FlowError(f'where cannot compare "{name}", which is of type {column.type}. Filter the frame instead.')
+        values = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
         texts = [typed(value) for value in values if value is not None]
         if column.kind is Kind.INTEGER:  # DuckDB would round '1.5'
             texts = [text for text in texts if not re.fullmatch(r"-?\d*\.\d*[1-9]\d*", text)]

@@ -55,7 +55,7 @@ def write(shop: Workshop, rows: Keyed, named: Made, tables: Layout) -> int:
         column = layout.value(label, name)
         index = quote(f"{layout.PREFIX}{tables.token}_{position(label.name, tables.model.labels)}_{column}")
         try:
-            shop.session.execute(f"CREATE INDEX {index} ON {entities} ({column})")
+            sql.index(index, entities, column)
         except Rejected as error:
             spot = next(source.spot for source in label.sources if position(name, source.indexed) is not None)
             problem = spot.problem("indexed_fields", f'"{name}" cannot have an index: {error}')

@@ -68,11 +68,6 @@ class Source:
     def path(self) -> str:
         return f"{SCHEMA}/{self.table}"
 
-    @property
-    def space(self) -> tuple[str, ...]:
-        """What its ids are unique within. Entity ids are made of this, so it must never change."""
-        return tuple(part.casefold() for part in (self.label, self.table, self.instance, self.id_field))
-
     def identifier(self, name: str) -> Identifier | None:
         return next((one for one in self.identifiers if same(one.name, name)), None)
 
@@ -94,6 +89,11 @@ class Label:
     def indexed(self) -> tuple[str, ...]:
         return unique(name for source in self.sources for name in source.indexed)
 
+    def space(self, source: Source) -> tuple[str, ...]:
+        """What a source's ids are unique within. Entity ids are made of this, so it must never change."""
+        twice = sum(same(one.table, source.table) and same(one.id_field, source.id_field) for one in self.sources) > 1
+        return tuple(part.casefold() for part in (self.name, source.table, source.instance * twice, source.id_field))
+
     def rules(self, identifier: str) -> tuple[str, ...]:
         return unique(one.rule for source in self.sources if (one := source.identifier(identifier)))
 
@@ -104,16 +104,6 @@ class Label:
         firsts = [source.identifiers[0].column for source in self.sources if source.identifiers]
         wanted = [*names, *firsts, *(source.id_field for source in self.sources)]
         return unique(self.properties[at] for name in wanted if (at := position(name, self.properties)) is not None)
-
-    @cached_property
-    def twins(self) -> list[list[int]]:
-        """The sources that share their ids, as they are of one connector instance. One with no identifiers is local."""
-        groups: dict[tuple[str, ...], list[int]] = {}
-        for at, source in enumerate(self.sources):
-            if source.instance and source.identifiers:
-                key = source.connector, source.instance, source.id_field
-                groups.setdefault(tuple(map(str.casefold, key)), []).append(at)
-        return [group for group in groups.values() if len(group) > 1]
 
 
 class Match(NamedTuple):
@@ -139,6 +129,7 @@ class Link:
     table: str
     ends: tuple[End, End]
     properties: tuple[str, ...]
+    instance: str
     spot: Spot
 
     @property
@@ -185,7 +176,8 @@ class Model:
             return [at for at, source in fitting.items() if same(source.instance, end.instance)]
         homes = {one.instance.casefold() for one in self.sources if one.instance and same(one.table, link.table)}
         return (
-            [at for at, source in fitting.items() if same(source.table, link.table)]
+            [at for at, source in fitting.items() if link.instance and same(source.instance, link.instance)]
+            or [at for at, source in fitting.items() if same(source.table, link.table)]
             or [at for at, source in fitting.items() if source.instance.casefold() in homes]
             or list(fitting)
         )

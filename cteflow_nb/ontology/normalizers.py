@@ -9,17 +9,20 @@ from cteflow_nb.sql.names import literal
 
 # With the spaces that do not break or show, which come with text pasted from a page or a spreadsheet.
 _SPACES = " \t\n\r\x0b\x0c\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
-_LENGTHS = {"cpf": 11, "cnpj": 14}
+LENGTHS = {"cpf": 11, "cnpj": 14}
 
 
 def as_text(value: str, kind: Kind | None) -> str:
-    """A whole number has no `.0`: pandas and spreadsheets make floats of a column of numbers that has gaps."""
+    """No number ends in `.0`, and no day in a time: pandas makes floats of whole numbers, and timestamps of dates."""
     text = f"CAST({value} AS text)"
     if kind is Kind.FLOAT:
         whole = f"WHEN abs({value}) < 1e18 AND {value} = trunc({value}) THEN CAST(CAST({value} AS bigint) AS text)"
         return f"CASE WHEN {value} = 'NaN' THEN NULL {whole} ELSE {text} END"
     if kind is Kind.NUMERIC:
-        return rf"nullif(regexp_replace({text}, '\.0*$', ''), 'NaN')"
+        short = rf"regexp_replace(regexp_replace({text}, '0+$', ''), '\.$', '')"
+        return f"CASE WHEN strpos({text}, '.') > 0 THEN {short} ELSE nullif({text}, 'NaN') END"
+    if kind is Kind.TIMESTAMP:
+        return f"regexp_replace({text}, ' 00:00:00$', '')"
     return f'{text} COLLATE "C"'
 
 
@@ -38,7 +41,8 @@ def _digits(text: str) -> str:
 def _cnpj(sql: Sql, text: str) -> str:
     """A CNPJ issued since July 2026 may have letters, without which two companies would be one."""
     kept = f"upper(regexp_replace({text}, '[^0-9A-Za-z]+', '', 'g'))"
-    return f"CASE WHEN {sql.finds(kept, '^[0-9A-Z]{12}[0-9]{2}$')} THEN {kept} ELSE {_digits(text)} END"
+    form = r"^\s*x{2}\.?x{3}\.?x{3}/?x{4}-?[0-9]{2}\s*$".replace("x", "[0-9A-Za-z]")
+    return f"CASE WHEN {sql.finds(text, form)} THEN {kept} ELSE {_digits(text)} END"
 
 
 def _lower(sql: Sql, text: str) -> str:
@@ -63,9 +67,13 @@ def normalized(sql: Sql, rule: str, value: str, kind: Kind | None = Kind.TEXT) -
     """For any rule but `phone`."""
     text = as_text(value, kind)
     key = f"nullif({text if rule == 'verbatim' and kind in NUMBERS else _IN_SQL[rule](sql, text)}, '')"
-    if kind in NUMBERS and rule in _LENGTHS:  # a column of numbers has lost their leading zeros
-        key = f"lpad({key}, CAST(greatest(length({key}), {_LENGTHS[rule]}) AS integer), '0')"
+    if kind in NUMBERS and rule in LENGTHS:  # a column of numbers has lost their leading zeros
+        key = f"lpad({key}, CAST(greatest(length({key}), {LENGTHS[rule]}) AS integer), '0')"
     return f'({key}) COLLATE "C"'
+
+
+def padded(rule: str, number: str) -> str:
+    return number.zfill(LENGTHS.get(rule, 0)) if number.isdigit() else number
 
 
 def keys_of(sql: Sql, rule: str, values: Sequence[str], region: str) -> list[str]:

@@ -138,7 +138,7 @@ class Ontology:
         return self._yaml
 
     def exclude(self, identifier: str, *values: object) -> None:
-        """From the next resolution on, those values of an identifier match nothing."""
+        """Those values of an identifier match nothing, from the next `resolve` or `apply` of this file on."""
         self._settings = self._settings.changed("exclude", {identifier: values})
 
     def validate(self) -> list[Problem]:
@@ -162,7 +162,8 @@ class Ontology:
         def work(job: Job) -> int:
             applying.refuse(applying.examine(self._read, settings, db, job)[1])
             with db._writing("UTC", job) as session:
-                return Store.to_change(sql_for(session), self.schema).save(self._yaml, settings, note).number
+                store = Store.to_change(sql_for(session), self.schema)
+                return store.save(store.numbered(self._yaml, settings, note))
 
         return interruptibly(work)
 
@@ -173,22 +174,23 @@ class Ontology:
         """
         if version is not None:
             saved = self._asking(lambda store: store.version(version))
-            return self._make(saved.yaml, saved.settings, lambda _: saved.number, reset=reset)
+            return self._make(saved.yaml, saved.settings, lambda _: saved, reset=reset)
         settings = self._frozen()
-        return self._make(self._yaml, settings, lambda store: store.save(self._yaml, settings, "").number, reset=reset)
+        return self._make(self._yaml, settings, lambda store: store.numbered(self._yaml, settings), reset=reset)
 
     def rollback(self, version: int | None = None) -> Graph:
-        """Apply an earlier version: by default the latest before the active one that has been active."""
-        return self.apply(self._asking(Store.previous).number if version is None else version)
+        """Apply an earlier version: by default the one that the active one replaced."""
+        saved = self._asking(Store.previous if version is None else lambda store: store.version(version))
+        return self._make(saved.yaml, saved.settings, lambda _: saved, back=True)
 
     def refresh(self) -> Graph:
         """Read every source again, for the active version."""
         active = self._asking(Store.active)
 
-        def still(store: Store) -> int:
+        def still(store: Store) -> Version:
             if (number := store.active().number) != active.number:
                 raise FlowError(f"version {number} was applied meanwhile, so nothing was refreshed.")
-            return number
+            return active
 
         return self._make(active.yaml, active.settings, still)
 
@@ -252,11 +254,9 @@ class Ontology:
 
         return interruptibly(work)
 
-    def _make(
-        self, yaml: str, settings: Settings, version: Callable[[Store], int | None], *, reset: bool = False
-    ) -> Graph:
+    def _make(self, yaml: str, settings: Settings, version: Callable[[Store], Version | None], **how: bool) -> Graph:
         db = self._connected()
-        stored = interruptibly(lambda job: applying.make(db, self.schema, job, yaml, settings, version, reset=reset))
+        stored = interruptibly(lambda job: applying.make(db, self.schema, job, yaml, settings, version, **how))
         for problem in stored.built.problems:
             warn(problem)
         return Graph._of(db, self.schema, stored)

@@ -12,10 +12,10 @@ def region(code: object) -> str:
 
 
 def e164(text: str, default_region: str) -> str | None:
-    """None for what is no number, or is too short or too long for one."""
+    """None for what is no number, is too short or too long for one, or lacks its area code."""
     try:
         number = phonenumbers.parse(text, default_region)
     except phonenumbers.NumberParseException:
         return None
-    possible = phonenumbers.is_possible_number(number)
+    possible = phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE
     return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164) if possible else None

@@ -34,7 +34,7 @@ def values(sql: Sql, reader: Reader, label: Label, condition: str, *, only_confl
 
 def _compared(sql: Sql, label: Label, name: str, column: Column) -> str:
     """Spellings of one identifier do not conflict, nor do the ids of different sources, nor does a blank."""
-    text = normalized(sql, "verbatim", column.name, column.kind)
+    text = f'({sql.composed(normalized(sql, "verbatim", column.name, column.kind))}) COLLATE "C"'
     cases = []
     for at, source in enumerate(label.sources):
         if identifier := next((one for one in source.identifiers if same(one.column, name)), None):

@@ -131,8 +131,8 @@ def _link(fields: Fields) -> Link | None:
     type, table = _begin(fields, "type", "the verb of the edge, such as OWNS")
     fields.only(_EDGE_KEYS, _IGNORED)
     start, finish = _end(fields, "from"), _end(fields, "to")
-    properties = _properties(fields)
-    return Link(type, table, (start, finish), properties, fields.spot) if type and start and finish else None
+    properties, instance = _properties(fields), fields.text("connector_instance")
+    return Link(type, table, (start, finish), properties, instance, fields.spot) if type and start and finish else None
 
 
 def _end(edge: Fields, key: str) -> End | None:

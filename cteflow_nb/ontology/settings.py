@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self
 
 from cteflow_nb.errors import FlowError, check_characters
@@ -48,6 +49,11 @@ class Settings:
 
 def typed(value: object) -> str:
     """A value as it would stand in a column: a whole float has no `.0`."""
+    if isinstance(value, datetime):
+        wall = (
+            (value.astimezone(UTC) if value.tzinfo else value).strftime("%Y-%m-%d %H:%M:%S.%f").rstrip("0").rstrip(".")
+        )
+        return f"{wall}+00" if value.tzinfo else wall.removesuffix(" 00:00:00")
     text = check_characters(str(int(value) if isinstance(value, float) and value.is_integer() else value))
     if "\0" in text:
         raise FlowError(f"{text!r} holds a NUL, which no value can. Remove it.")

@@ -1,6 +1,7 @@
 """Each source is read once, so that its nodes and its edges see the same rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from cteflow_nb.compiler.catalog import Rejected
 from cteflow_nb.errors import FlowError
@@ -13,7 +14,7 @@ from cteflow_nb.ontology.workshop import Made, Workshop
 from cteflow_nb.sql.columns import NUMBERS, Column, Kind
 from cteflow_nb.sql.names import quote
 
-_PHONES_AT_ONCE = 50_000
+_MOST_DIGITS = 38
 
 
 class Staged:
@@ -24,7 +25,7 @@ class Staged:
         self._names = list(dict.fromkeys(found.column(name).name for name in names))
         columns = ", ".join(f"{quote(name)} AS c{at}" for at, name in enumerate(self._names))
         shop.sql.set_zone(found.timezone)
-        self.table = shop.make("source", f"SELECT row_number() OVER () AS n, {columns} FROM {found.sql}")
+        self.table = Made(name := shop.name("source"), shop.sql.numbered(name, columns, found.sql))
         shop.sql.set_zone("UTC")
         self._phones: dict[str, Made] = {}
         self.not_phones: dict[str, list[str]] = {}
@@ -56,21 +57,16 @@ class Staged:
         shop, text = self._shop, self.text(name)
         asked = f"SELECT DISTINCT {text} FROM {self.table} AS raw WHERE {is_filled(shop.sql, text)}"
         values = [value for (value,) in shop.session.execute(asked)]
-        table = shop.make("phones", "SELECT CAST('' AS text) AS typed, CAST('' AS text) AS number WHERE false")
-        refused = self.not_phones[name] = []
-        for start in range(0, len(values), _PHONES_AT_ONCE):
-            some = values[start : start + _PHONES_AT_ONCE]
-            numbers = [phones.e164(value, self._settings.phone_region) for value in some]
-            refused += [value for value, number in zip(some, numbers, strict=True) if number is None]
-            arrays = "unnest(CAST($1 AS text[])), unnest(CAST($2 AS text[]))"
-            shop.session.execute(f"INSERT INTO {table} SELECT {arrays}", some, numbers)
-        shop.session.execute(f"ANALYZE {table}")
-        return table
+        numbers = [phones.e164(value, self._settings.phone_region) for value in values]
+        self.not_phones[name] = [value for value, number in zip(values, numbers, strict=True) if number is None]
+        shop.sql.pairs(table := shop.name("phones"), values, numbers)
+        return Made(table, len(values))
 
     def extent(self, name: str) -> tuple[bool, bool]:
-        """Whether a column has any value, and whether a double could not hold one of them."""
+        """Whether a column has any value, and any past those whole numbers that a float holds exactly."""
         column = self.column(name)
-        large = f"{column.name} NOT BETWEEN -{2**53} AND {2**53}" if column.kind is Kind.INTEGER else "false"
+        most = 2**24 if column.type in ("real", "FLOAT") else 2**53
+        large = f"{column.name} NOT BETWEEN -{most} AND {most}" if column.kind in NUMBERS else "false"
         counts = f"count({column.name}), count(CASE WHEN {large} THEN 1 END)"
         filled, inexact = self._shop.row(f"SELECT {counts} FROM {self.table} AS raw")
         return bool(filled), bool(inexact)
@@ -89,6 +85,14 @@ def stage(shop: Workshop, model: Model, found: Mapping[str, Found], settings: Se
     return staged
 
 
+def _digits(columns: Collection[Column]) -> int:
+    """Those of a decimal that holds each of these types."""
+    sizes = [(38 if "HUGE" in (one.type or "") else 20, 0) for one in columns if one.kind is Kind.INTEGER]
+    found = [re.search(r"(\d+), ?(\d+)", one.type or "") for one in columns]
+    sizes += [(int(size[1]) - int(size[2]), int(size[2])) for size in found if size]
+    return sum(map(max, zip(*sizes, strict=True)))
+
+
 def in_one_type(holders: Sequence[tuple[Staged, str] | None]) -> Iterator[str]:
     """One property as each source's SQL for a union, NULL where it has none. No value is rounded: text holds any."""
     columns = {at: holder[0].column(holder[1]) for at, holder in enumerate(holders) if holder}
@@ -97,8 +101,10 @@ def in_one_type(holders: Sequence[tuple[Staged, str] | None]) -> Iterator[str]:
         extents = {at: holder[0].extent(holder[1]) for at, holder in enumerate(holders) if holder}
         columns = {at: column for at, column in columns.items() if extents[at][0]} or dict([*columns.items()][:1])
     kinds = {column.kind for column in columns.values()}
-    if len({column.type for column in columns.values()}) > 1 and not kinds <= NUMBERS - {Kind.FLOAT}:
-        as_doubles = kinds <= NUMBERS - {Kind.NUMERIC} and not any(inexact for _, inexact in extents.values())
+    is_exact = kinds <= NUMBERS - {Kind.FLOAT} and _digits(columns.values()) <= _MOST_DIGITS
+    if len({column.type for column in columns.values()}) > 1 and not is_exact:
+        fit = not any(extents[at][1] for at, column in columns.items() if column.kind is Kind.INTEGER)
+        as_doubles = kinds <= NUMBERS - {Kind.NUMERIC} and fit
         cast = "double precision" if as_doubles else "text"
     for at in range(len(holders)):
         if at not in columns:

@@ -1,4 +1,7 @@
-"""What a schema keeps of an ontology: its saved versions, its graphs, and the views of the current one."""
+"""What a schema keeps of an ontology: its saved versions, its graphs, and the views of the current one.
+
+Rows are added and never changed, as Spark's plain tables allow nothing else.
+"""
 
 import json
 import re
@@ -12,15 +15,15 @@ from cteflow_nb.compiler.catalog import Rejected
 from cteflow_nb.errors import FlowError, Problem, listing
 from cteflow_nb.ontology.build import Built
 from cteflow_nb.ontology.dialects import Sql
-from cteflow_nb.ontology.layout import PREFIX, Layout
+from cteflow_nb.ontology.layout import PREFIX
 from cteflow_nb.ontology.settings import Settings
 from cteflow_nb.sql.names import quote
 
 FORMAT = 1
 _TABLES = {
-    "versions": "number integer, saved_at text, note text, yaml text, settings text",
-    "graphs": "number integer, token text, version integer, built_at text, is_current boolean, yaml text, "
-    "settings text, facts text",
+    "versions": "number integer, saved_at VARCHAR, note VARCHAR, yaml VARCHAR, settings VARCHAR",
+    "graphs": "number integer, token VARCHAR, version integer, built_at VARCHAR, is_published boolean, yaml VARCHAR, "
+    "settings VARCHAR, facts VARCHAR",
 }
 
 
@@ -43,6 +46,8 @@ class Stored:
     settings: Settings
     built: Built
     views: Sequence[str]
+    before: Sequence[int]
+    """The versions that a rollback goes back through, the latest last."""
 
 
 HELD: weakref.WeakSet[Stored] = weakref.WeakSet()
@@ -80,8 +85,13 @@ class Store:
         return self._execute(select, *parameters) if self._exists else []
 
     def versions(self) -> list[Version]:
-        rows = self._rows(f"SELECT number, saved_at, note, yaml, settings FROM {self._versions} ORDER BY number")
-        return [Version(number, at, note, yaml, Settings.from_json(saved)) for number, at, note, yaml, saved in rows]
+        rows = self._rows(
+            f"SELECT number, saved_at, note, yaml, settings FROM {self._versions} ORDER BY number, saved_at"
+        )
+        latest = {
+            number: Version(number, at, note, yaml, Settings.from_json(saved)) for number, at, note, yaml, saved in rows
+        }
+        return list(latest.values())
 
     def version(self, number: object) -> Version:
         saved = self.versions()
@@ -90,15 +100,18 @@ class Store:
         there = f"There are: {listing(str(one.number) for one in saved)}." if saved else "None is saved."
         raise FlowError(f"there is no version {number!r} in the schema {quote(self.schema)}. {there}")
 
-    def save(self, yaml: str, settings: Settings, note: str) -> Version:
-        """What is saved already keeps its number, and takes the note."""
+    def numbered(self, yaml: str, settings: Settings, note: str = "") -> Version:
+        """The version that this is, or would be. What is saved already keeps its number."""
         saved = self.versions()
         if known := next((one for one in saved if (one.yaml, one.settings) == (yaml, settings)), None):
-            self._execute(f"UPDATE {self._versions} SET note = $1 WHERE number = $2", note or known.note, known.number)
-            return known
-        version = Version(max((one.number for one in saved), default=0) + 1, now(), note, yaml, settings)
-        self._execute(f"INSERT INTO {self._versions} VALUES ($1, $2, $3, $4, $5)", *version[:4], settings.as_json())
-        return version
+            return known._replace(saved_at=now(), note=note) if note else known
+        return Version(max((one.number for one in saved), default=0) + 1, now(), note, yaml, settings)
+
+    def save(self, version: Version) -> int:
+        if version not in self.versions():
+            row = *version[:4], version.settings.as_json()
+            self._execute(f"INSERT INTO {self._versions} VALUES ($1, $2, $3, $4, $5)", *row)
+        return version.number
 
     def applied(self) -> dict[int, str]:
         """When each version was last applied."""
@@ -111,12 +124,14 @@ class Store:
     def current(self) -> Stored | None:
         columns = "token, version, built_at, yaml, settings, facts"
         for token, version, at, yaml, settings, text in self._rows(
-            f"SELECT {columns} FROM {self._graphs} WHERE is_current"
+            f"SELECT {columns} FROM {self._graphs} WHERE is_published ORDER BY number DESC LIMIT 1"
         ):
             facts = json.loads(text)
             counts = [{name: (one, two) for name, (one, two) in facts[key].items()} for key in ("labels", "types")]
             built = Built(counts[0], counts[1], [Problem(**problem) for problem in facts["problems"]])
-            return Stored(token, version, at, yaml, Settings.from_json(settings), built, facts["views"])
+            return Stored(
+                token, version, at, yaml, Settings.from_json(settings), built, facts["views"], facts["before"]
+            )
         return None
 
     def active(self) -> Version:
@@ -125,36 +140,38 @@ class Store:
         return self.version(current.version)
 
     def previous(self) -> Version:
-        """The latest version before the active one that has been active itself."""
-        active = self.active().number
-        if earlier := [number for number in self.applied() if number < active]:
-            return self.version(max(earlier))
-        raise FlowError(f"no version before {active} has been active. Name the one to go back to.")
+        active, current = self.active().number, self.current()
+        if current and current.before:
+            return self.version(current.before[-1])
+        raise FlowError(f"no version was active before {active}. Name the one to go back to.")
 
-    def add(self, number: int, graph: Stored, tables: Layout, *, replaced: Stored | None, is_current: bool) -> None:
-        if is_current:
-            self._publish(tables.views(), replaced.views if replaced else ())
-            self._execute(f"UPDATE {self._graphs} SET is_current = false WHERE is_current")
-        facts = json.dumps({**asdict(graph.built), "views": graph.views})
+    def add(self, number: int, graph: Stored, version: Version | None, views: dict[str, str] | None) -> None:
+        """With `views`, it becomes the current graph. With no transactions, its row is what makes it so."""
+        ours = current.views if (current := self.current()) else ()
+        there = {name.lower() for name in self._sql.session.tables().get(self.schema, ())}
+        if taken := [name for name in views or () if name in there and name not in ours]:
+            message = (
+                f"the schema {quote(self.schema)} has {listing(taken)} already, where a view of the graph would go."
+            )
+            raise FlowError(f"{message} Rename that, or choose another schema with schema=.")
+        if version:
+            self.save(version)
+        facts = json.dumps({**asdict(graph.built), "views": graph.views, "before": graph.before})
         row = (
             number,
             graph.token,
             graph.version,
             graph.built_at,
-            is_current,
+            bool(views),
             graph.yaml,
             graph.settings.as_json(),
             facts,
         )
         self._execute(f"INSERT INTO {self._graphs} VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", *row)
+        if views:
+            self._publish(views, ours)
 
     def _publish(self, views: dict[str, str], ours: Sequence[str]) -> None:
-        there = {name.lower() for name in self._sql.session.tables().get(self.schema, ())}
-        if taken := [name for name in views if name in there and name not in ours]:
-            message = (
-                f"the schema {quote(self.schema)} has {listing(taken)} already, where a view of the graph would go."
-            )
-            raise FlowError(f"{message} Rename that, or choose another schema with schema=.")
         for name in (*views, *(name for name in ours if name not in views)):
             try:
                 if name in views:
@@ -172,11 +189,9 @@ class Store:
         for name in self._sql.tables(self.schema):
             if (found := re.match(f"{PREFIX}([0-9a-f]{{12}})_", name)) and found[1] not in kept:
                 self._execute(f"DROP TABLE {quote(self.schema, name)}")
-        # Of a past graph, only the latest time of each version is needed.
-        self._execute(
-            f"DELETE FROM {self._graphs} WHERE NOT is_current "
-            f"AND number NOT IN (SELECT max(number) FROM {self._graphs} GROUP BY version)"
-        )
+        if self._sql.has_transactions:  # of past graphs, only the latest time of each version is needed
+            latest = f"SELECT max(number) FROM {self._graphs} GROUP BY version, is_published"
+            self._execute(f"DELETE FROM {self._graphs} WHERE number NOT IN ({latest})")
 
     def latest(self, count: int) -> list[str]:
         return [

@@ -1,6 +1,7 @@
 """The temporary tables of one resolution, which is one transaction."""
 
 import itertools
+import secrets
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -23,12 +24,16 @@ def union(selects: Iterable[str]) -> str:
 class Workshop:
     def __init__(self, session: Session) -> None:
         self.session, self.sql = session, sql_for(session)
-        self._numbers = itertools.count(1)
+        self._numbers, self._token = itertools.count(1), secrets.token_hex(3)
         self._open: set[str] = set()
 
     def make(self, hint: str, select: str) -> Made:
-        self._open.add(name := f"cteflow_work_{next(self._numbers)}_{hint}")
-        return Made(name, self.session.create(name, select, temporary=True))
+        return Made(name := self.name(hint), self.session.create(name, select, temporary=True))
+
+    def name(self, hint: str) -> str:
+        """For a temporary table that is about to be made."""
+        self._open.add(name := f"cteflow_work_{self._token}_{next(self._numbers)}_{hint}")
+        return name
 
     def keep(self, table: str, select: str) -> int:
         return self.session.create(table, select, temporary=False)

@@ -22,7 +22,7 @@ from cteflow_nb.graph.handling import MOST_PASSES, Condition, Loop
 from cteflow_nb.runs.products import Effect, Gate, Lost, Product, Write
 from cteflow_nb.runs.simulation import Simulation
 from cteflow_nb.sql import clock
-from cteflow_nb.sql.dialects import POSTGRES
+from cteflow_nb.sql.dialects import DUCKDB
 from cteflow_nb.sql.names import literal, matches, quote
 from cteflow_nb.steps.subflow import COLUMNS
 
@@ -59,7 +59,7 @@ class Work(Simulation):
                     None,
                 )
                 gates += self._gate(stepwise, compiled, session, stored)
-                sql = f"{definitions}\n\n{kept.filling(quote(compiled.cte))}"
+                sql = f"{definitions}\n\n{kept.filling(quote(compiled.cte), session.dialect.numbering)}"
                 with_own_sql = bool(compiled.sql_places or compiled.tables)
                 try:
                     kept = replace(kept, rows=session.store(kept.table, sql, trusted=not with_own_sql))
@@ -148,13 +148,13 @@ class Work(Simulation):
 
     def _united(self, node: Node, parts: Sequence[Stored], timezone: str, job: Job) -> Stored:
         """A table with no numbers of its own is read as it was filled."""
-        selects = [
-            f"SELECT {at} AS cteflow_pass, {ROW if part.ordered else 'row_number() OVER ()'} AS cteflow_place, "
-            f"{', '.join(part.items)} FROM {part.table}"
-            for at, part in enumerate(parts)
-        ]
-        source = "(\n" + "\nUNION ALL\n".join(selects) + "\n) AS passes"
         with self._scratch.session(timezone, job) as session:
+            selects = [
+                f"SELECT {at} AS cteflow_pass, {ROW if part.ordered else session.dialect.numbering} AS cteflow_place, "
+                f"{', '.join(part.items)} FROM {part.table}"
+                for at, part in enumerate(parts)
+            ]
+            source = "(\n" + "\nUNION ALL\n".join(selects) + "\n) AS passes"
             for part in parts:
                 self.check(session, node.id, part)
             described = session.describe(f"SELECT * FROM {source}")[2:]  # a length or a scale may differ by pass
@@ -201,7 +201,7 @@ class Work(Simulation):
             asking = Document(timezone=document.timezone, dialect=document.dialect, variables=document.variables)
             analysis = Analysis(replace(asking, nodes={node.id: node for node in nodes}), session, None, job.check)
             names = [quote(column_of(analysis, "filter", column)) for column in columns]
-            query = clock.fixed(analysis.query("filter"), self._instant, duckdb=session.dialect is not POSTGRES)
+            query = clock.fixed(analysis.query("filter"), self._instant, duckdb=session.dialect is DUCKDB)
             listed = ", ".join(f"{name} AS {name}" for name in names)
             return Rows.joined(
                 session.fetch(f"SELECT DISTINCT {listed} FROM (\n{query}\n) AS kept LIMIT {MOST_PASSES + 1}")

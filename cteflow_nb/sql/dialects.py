@@ -23,6 +23,8 @@ class Dialect(ABC):
     """Whether a CTE that is read twice is sure to be worked out once."""
     most_ctes: int
     """The size of the largest query that we run."""
+    numbering = "row_number() OVER ()"
+    """Numbers that grow in the order in which the rows come."""
 
     def by_code_point(self, sql: str, kind: Kind | None) -> str:
         """A value to sort or compare, in the order that every engine and Python give it, whatever the locale."""
@@ -122,5 +124,18 @@ class DuckDB(Dialect):
         return to_duckdb(select, lookup)
 
 
-POSTGRES, DUCKDB = Postgres(), DuckDB()
+class Spark(Postgres):
+    """No flow is written in it. Its engine takes PostgreSQL's SQL, and translates each query whole."""
+
+    name = "spark"
+    title = "Spark"
+    ignores_case = True
+    most_ctes = 200
+    numbering = "monotonically_increasing_id()"  # a window over every row would bring them all to one task
+
+    def translate(self, select: str, written_in: Dialect, lookup: Lookup) -> Translation:
+        return Translation(select, (), ()) if written_in is POSTGRES else super().translate(select, written_in, lookup)
+
+
+POSTGRES, DUCKDB, SPARK = Postgres(), DuckDB(), Spark()
 DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (POSTGRES, DUCKDB)}

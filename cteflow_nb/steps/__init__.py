@@ -29,3 +29,7 @@ __all__ = [
     "quote",
     "step",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

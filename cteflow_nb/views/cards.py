@@ -63,22 +63,36 @@ def _stamp(node: Node, document: Document) -> int:
     return hash((own, repr(values))) if values else own
 
 
+def _surroundings(document: Document) -> object:
+    """All but the node and its container that its stamp follows from."""
+    return repr(document.variables), tuple(STEPS.values())
+
+
+class Stamps:
+    """For each node of one document after another, a number that changes whenever its rows may."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Node, object, int]] = {}
+        self._common: object = None
+
+    def of(self, document: Document, salt: object) -> dict[str, int]:
+        common, idle = hash((document.timezone, document.dialect, salt)), order.idle(document)
+        known = self._known if self._common == (key := (common, _surroundings(document))) else {}
+        found: dict[str, int] = {}
+        changed, made, homes = set[str](), {}, document.homes
+        for node_id in order.in_order(document):
+            node, old, place = document.nodes[node_id], known.get(node_id), (node_id in idle, homes.get(node_id))
+            if not (old and old[0] is node and old[1] == place and changed.isdisjoint(node.sources)):
+                own = _stamp(node, document), node_id in document.disabled, place[0], common
+                old = node, place, hash((*own, *map(found.get, node.sources)))
+                changed.add(node_id)
+            made[node_id], found[node_id] = old, old[2]
+        self._known, self._common = made, key
+        return found
+
+
 def stamps(document: Document, salt: object) -> dict[str, int]:
-    """For each node, a number that changes whenever its rows may."""
-    found: dict[str, int] = {}
-    common, idle = hash((document.timezone, document.dialect, salt)), order.idle(document)
-    for node_id in order.in_order(document):
-        node = document.nodes[node_id]
-        found[node_id] = hash(
-            (
-                _stamp(node, document),
-                node_id in document.disabled,
-                node_id in idle,
-                common,
-                *map(found.get, node.sources),
-            )
-        )
-    return found
+    return Stamps().of(document, salt)
 
 
 class Cards:
@@ -88,7 +102,8 @@ class Cards:
     """
 
     def __init__(self) -> None:
-        self._made: dict[str, tuple[object, Json]] = {}
+        self._made: dict[str, tuple[Node, object, Json]] = {}
+        self._surroundings: object = None
         self._placed: tuple[Document, Mapping[str, Position]] | None = None
 
     def of(self, document: Document, compiled: Mapping[str, Compiled]) -> dict[str, Json]:
@@ -96,17 +111,24 @@ class Cards:
             self._placed = document, layout.positions(document)
         positions, made = self._placed[1], {}
         knots = {node_id: min(cycle) for cycle in order.cycles(document) for node_id in cycle}
-        for node in document.nodes.values():
-            problems = known.problems if (known := compiled.get(node.id)) else ()
-            home = container.id if (container := document.homes.get(node.id)) else None
-            key = node, (stamp := _stamp(node, document)), positions[node.id], problems, home, knots.get(node.id)
-            if (old := self._made.get(node.id)) and old[0] == key:
-                made[node.id] = old
+        before = self._made if self._surroundings == (around := _surroundings(document)) else {}
+        for node_id, node in document.nodes.items():
+            problems = known.problems if (known := compiled.get(node_id)) else ()
+            key = positions[node_id], problems, knots.get(node_id), (container := document.homes.get(node_id))
+            if (old := before.get(node_id)) and old[0] is node and old[1] == key:
+                made[node_id] = old
             else:
-                around = {"container": home, "cycle": knots.get(node.id), "problems": list(map(problem, problems))}
-                made[node.id] = key, {**_card(node, stamp), **positions[node.id]._asdict(), **around}
+                home = container.id if container else None
+                place = {
+                    "container": home,
+                    "cycle": key[2],
+                    "problems": list(map(problem, problems)),
+                    **key[0]._asdict(),
+                }
+                made[node_id] = node, key, {**_card(node, _stamp(node, document)), **place}
+        self._surroundings = around
         self._made = made
-        return {node_id: card for node_id, (_, card) in made.items()}
+        return {node_id: card for node_id, (_, _, card) in made.items()}
 
 
 def _card(node: Node, stamp: int) -> Json:

@@ -73,6 +73,7 @@ def test_computed_columns_have_one_type_on_both_engines(flow):
     ("kind", "usual", "odd"),
     [("timestamp", "2024-01-01 00:00:00", "infinity"), ("interval", "3 days", "1 year"), ("time", "10:00:00", "24:00:00")],
 )  # fmt: skip
+@pytest.mark.not_on_spark("infinite times")
 def test_a_late_value_that_arrow_cannot_hold_makes_its_column_text(flow, tmp_path, kind, usual, odd):
     flow.custom(
         f"SELECT CASE WHEN n = 20500 THEN '{odd}'::{kind} ELSE '{usual}'::{kind} END AS v "

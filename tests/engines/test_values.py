@@ -115,5 +115,6 @@ def test_a_month_in_an_array_stays_a_month(postgres):
     assert frame.v[0] == [pd.DateOffset(months=1), pd.Timedelta(hours=2), None]
 
 
+@pytest.mark.not_on_spark("JSON")
 def test_json_too_deep_for_python_is_still_fetched(flow):
     assert len(flow.custom("SELECT (repeat('[', 3000) || repeat(']', 3000))::jsonb AS v").to_pandas()) == 1

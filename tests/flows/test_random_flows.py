@@ -1,4 +1,4 @@
-"""Random flows must give the same rows on both engines, after a trip through YAML too, as pandas does."""
+"""Random flows must give the same rows on every engine, after a trip through YAML too, as pandas does."""
 
 from collections import Counter
 
@@ -41,6 +41,14 @@ def engines(server):
         execute(url, script)
         connection.execute(script)
         yield postgres, cf.connect(connection)
+
+
+@pytest.fixture(scope="module")
+def on_spark(spark_session):
+    with cf.connect(spark_session) as db:
+        for name, frame in TABLES.items():
+            db.register(name, frame)
+        yield db
 
 
 def numbers(frame):
@@ -140,7 +148,17 @@ def custom(draw, node, frame, _):
 
 @settings(max_examples=150)
 @given(st.data())
-def test_random_flows_agree_with_pandas_on_both_engines(engines, data):
+def test_random_flows_agree_with_pandas_on_postgresql_and_duckdb(engines, data):
+    agree(engines, data)
+
+
+@settings(max_examples=30)
+@given(st.data())
+def test_random_flows_agree_with_pandas_on_spark(on_spark, data):
+    agree([on_spark], data)
+
+
+def agree(engines, data):
     flow = cf.Flow(timezone=data.draw(st.sampled_from(ZONES)))
     built = [source(data.draw, flow)]
     for step in data.draw(

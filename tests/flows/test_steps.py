@@ -189,6 +189,7 @@ def test_a_bound_is_not_read_as_another_time(flow, end):
     assert "is not a date or a time" in str(refusal(flow.telematics("readings").filter(end=end).preview))
 
 
+@pytest.mark.not_on_spark("the year 0")
 def test_bounds_may_stand_at_the_ends_of_the_calendar(flow):
     source = instants(flow, "2024-01-31 15:00", kind="timestamp")
     assert len(rows(source.filter(start="0001-01-01 00:00+05:00", end="9999-12-31 23:59-12:00"))) == 1

@@ -50,12 +50,24 @@ def test_ids_survive_new_data_and_merges_are_recorded(scratch):
     assert plain(merged.merges(), "label", "entity_id", "merged_into") == [("P", young, old)]
     assert plain(merged.find(young), "entity_id") == [(old,)]
 
-    split = with_rows(scratch, *crowd)  # the founder and the bridge are gone: the larger part goes on
-    assert len({ids(split)["more0"], ids(split)["young0"]}) == 2
-    assert ids(split)["young0"] == old
-    assert len(split.merges()) == 1
+    split = with_rows(scratch, *crowd)  # the bridge is gone, and the record that the old id was made from
+    assert (ids(split)["more0"], ids(split)["young0"], list(split.merges()["undone"])) == (old, young, [True])
     assert with_rows(scratch).labels == {"P": 0}
     assert ids(with_rows(scratch, *crowd)) == ids(split)
+
+
+def test_a_record_that_comes_back_takes_no_id_from_an_entity_that_stayed(scratch):
+    first = ids(with_rows(scratch, ("dead", "d", None), ("founder", "1", None)))
+    with_rows(scratch, ("founder", "1", None), ("stays", "1", None), ("live", "2", None))
+    before = ids(with_rows(scratch, ("stays", "1", None), ("live", "2", None)))
+    graph = with_rows(
+        scratch, ("founder", "other", None), ("stays", "1", None), ("live", "2", None), ("dead", "2", None)
+    )
+    after = ids(graph)
+    assert (after["stays"], after["live"], after["dead"]) == (first["founder"], before["live"], before["live"])
+    assert graph.labels == {"P": 3}
+    assert plain(graph.find(first["founder"]), "id") == [("stays",)]
+    assert ids(resolved(scratch.db, PEOPLE | {"connector_instance": "named later"})) == after
 
 
 def test_no_two_entities_ever_have_one_id(scratch):
@@ -89,10 +101,12 @@ def test_versions_are_saved_applied_refreshed_and_gone_back_to(scratch):
     assert cf.Ontology.stored(scratch.db).refresh().labels == {"P": 3}
     assert scratch.run("SELECT count(*) FROM ontology.p") == [(3,)]
     assert strict.apply(reset=True).merges().empty
-    with pytest.raises(cf.FlowError, match="no version before 1"):
+    cf.Ontology.from_yaml(text(node("a", "y")), scratch.db).apply()
+    assert strict.rollback().version == 1
+    with pytest.raises(cf.FlowError, match="no version was active before 1"):
         strict.rollback()
-    with pytest.raises(cf.FlowError, match="There are: 1, 2"):
-        strict.apply(3)
+    with pytest.raises(cf.FlowError, match="There are: 1, 2, 3"):
+        strict.apply(4)
 
 
 def test_a_version_keeps_its_settings_and_flows(scratch):

@@ -68,10 +68,26 @@ def test_equal_values_of_other_identifiers_labels_and_id_spaces_do_not_join(scra
     graph = resolved(scratch.db, north, south, node("north", "a", label="Q"), node("north", label="R"), node("south", label="R"))  # fmt: skip
     assert graph.labels == {"P": 3, "Q": 2, "R": 3}
     assert graph.to_networkx().number_of_nodes() == 8
-    one_system = resolved(scratch.db, north, south | {"connector_instance": "north"})
-    assert clusters(one_system) == [["1", "1"], ["2"]]
-    assert "are of one instance" in said(one_system)
-    assert plain(one_system.explain(("north", 1), ("south", 1)), "identifier", "key") == [("id", "1")]
+    assert resolved(scratch.db, north, south | {"connector_instance": "north"}).labels == {"P": 3}
+    assert resolved(scratch.db, *(node("north", connector_instance=name) for name in "ab")).labels == {"P": 4}
+
+
+def test_what_joins_strangers_is_reported(scratch):
+    rows = [("N/A", "111", None, 1.0), ("N/A", "222", None, 2.0), ("a", "***.***.***-25", "(11) 99999-9999", 2.0**60), ("b", "pending 25", "11 999999999", None)]  # fmt: skip
+    table(scratch, "a", "id text, cpf text, phone text, card double precision", *rows)
+    graph = resolved(scratch.db, node("a", "cpf", "phone", "card"))
+    assert plain(graph.shared(), "identifier", "value") == [("cpf", "25"), ("id", "N/A"), ("phone", "+5511999999999")]
+    assert '"card" holds floats too large to be exact' in said(graph)
+    assert resolved(scratch.db, node("a", more=["cpf"]), exclude={"id": ["N/A"]}).labels == {"P": 4}
+
+
+def test_equal_values_of_other_types_match_and_do_not_conflict(scratch):
+    table(scratch, "a", "id integer, born date, fee numeric(38, 0), rate numeric(4, 2), cpf bigint", (1, "1990-01-02", None, "1.50", 0), (2, None, 7, None, 0))  # fmt: skip
+    table(scratch, "b", "id integer, born timestamp, fee numeric(10, 2), rate numeric(5, 1)", (1, "1990-01-02 00:00:00", "19.99", "1.5"))  # fmt: skip
+    graph = resolved(scratch.db, node("a", "born", "cpf", more=["fee", "rate"]), node("b", "born", more=["fee", "rate"]), exclude={"cpf": [0]})  # fmt: skip
+    assert plain(graph.entities("P", where={"id": pd.Series([1, 2])}), "fee") == [("19.99",), ("7",)]
+    assert graph.conflicts("P").empty
+    assert len(graph.find(pd.Timestamp("1990-01-02"))) == 1
 
 
 def test_rows_of_one_id_are_one_record_and_rows_of_none_are_kept_apart(scratch):

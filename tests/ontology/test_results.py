@@ -49,7 +49,7 @@ def test_each_value_has_its_source_and_only_real_disagreements_conflict(dealer):
 def test_find_takes_an_identifier_as_it_is_typed_and_explain_gives_the_chain(dealer):
     graph = dealer.resolve()
     person = graph.entities("Customer")["entity_id"][0]
-    for typed, by in [("529982247-25", "cpf"), (" ONE+x@example.com", "email"), ("c.10", "contract"), ("L8", "external_id"), (person.upper(), "entity_id")]:  # fmt: skip
+    for typed, by in [("529982247-25", "cpf"), (" ONE+x@example.com", "email"), ("CPF 529.982.247-25", "cpf"), ("c.10", "contract"), ("L8", "external_id"), (person.upper(), "entity_id")]:  # fmt: skip
         assert plain(graph.find(typed), "label", "entity_id", "matched_by") == [("Customer", person, by)]
     assert plain(graph.find("Abc1d23", "Car", identifier="plate"), "colour") == [("silver",)]
     assert all(graph.find(typed).empty for typed in ("", " ", None, "x' OR 'a' = 'a", "52998224725@example.com"))
@@ -101,22 +101,29 @@ def test_the_first_field_that_really_resolves_wins_and_the_rest_are_listed(scrat
     assert "2 rows name no one entity" in said(graph)
 
 
+def test_find_prefers_a_records_id_to_the_digits_in_it(scratch):
+    table(scratch, "a", "id text, digits text", ("L7", None), ("other", "7"))
+    graph = resolved(scratch.db, node("a", "digits"))
+    assert (plain(graph.find("L7"), "id"), plain(graph.find("XY7"), "id")) == ([("L7",)], [])
+
+
 def test_a_join_key_looks_in_the_nearest_id_space_and_never_guesses(scratch):
     for name in ("north", "south", "orders"):
         table(scratch, name, "id integer, boss integer, place text", (1, 2, name), (2, None, name))
     nodes = [node(name, more=["place"], connector_instance=name) for name in ("north", "south")]
 
-    def bosses(source, order_instance="other", **end):
+    def bosses(source, order_instance="other", edge_instance=None, **end):
         order = node("orders", label="O", connector_instance=order_instance)
         start, finish = (
             {"label": "O", "join_key": "id"},
             {"label": "P", "join_key": "id", "source_column": "boss", **end},
         )
-        graph = resolved(scratch.db, *nodes, order, edges=[{"type": "E", "source": f"clean/{source}", "from": start, "to": finish}])  # fmt: skip
+        graph = resolved(scratch.db, *nodes, order, edges=[{"type": "E", "source": f"clean/{source}", "from": start, "to": finish, "connector_instance": edge_instance}])  # fmt: skip
         places = dict(plain(graph.entities("P"), "entity_id", "place"))
         return [places[id] for id in graph.edges("E")["to_id"]] or sorted(graph.unresolved("E")["to_end"])
 
     assert bosses("south") == bosses("orders", "south") == bosses("orders", connector_instance="south") == ["south"]
+    assert bosses("orders", edge_instance="north") == ["north"]
     assert bosses("orders") == ["ambiguous", "blank"]
 
 

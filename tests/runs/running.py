@@ -19,7 +19,7 @@ def statuses(run):
 
 def started(run, after=0):
     """The steps that really ran, in order, from a line of the log on."""
-    return [event.node for event in run.events()[after:] if event.node and event.status == "running"]
+    return [event.node for event in run._events()[after:] if event.node and event.status == "running"]
 
 
 def column(run, node=None):

@@ -49,7 +49,7 @@ def test_a_group_runs_alone_or_onward_or_from_its_failure(duck_alone):
     flow["fed"].dynamic_conditions = ["n > 9"]
     members = ["free", "slow", "fed"]
     for which, expected in (("failed", ["fed"]), ("group", members), ("onward", [*members, "after", "ordered"])):
-        seen = len(run.events())
+        seen = len(run._events())
         running.start(flow._state, workers=1, **running.group(flow._state, "box", which)).wait()
         assert (run.status, started(run, seen)) == ("done" if which == "onward" else "paused", expected)
 

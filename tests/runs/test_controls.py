@@ -27,7 +27,7 @@ def test_a_run_without_writing_writes_when_it_is_resumed_to(on):
     chain(on.flow)
     run = on.flow.run(write=False)
     assert (run.status, column(run), "processed_custom_data" in on.db.tables()) == ("done", [6, 7, 8], False)
-    seen = len(run.events())
+    seen = len(run._events())
     assert started(run.resume(write=True), seen) == ["out"]
     run.resume()
     assert on.run(OUT) == [(6,), (7,), (8,)]
@@ -60,7 +60,7 @@ def test_resume_repeats_what_failed_what_waited_and_what_was_edited(on):
     flow["a"].label = "A new label is no edit of its rows"
     with pytest.warns(cf.FlowWarning, match="rows from before"):
         assert column(run, "edited") == [1]
-    seen = len(run.events())
+    seen = len(run._events())
     assert (run.resume().status, started(run, seen)) == ("done", ["edited", "b", "out"])
     assert (column(run, "edited"), on.run(OUT)) == ([], [(9,), (10,)])
 
@@ -90,7 +90,7 @@ def test_parts_of_a_flow_follow_the_graph_and_read_the_kept_rows(duck_alone):
         ({"only": ["side", "c"]}, ["c", "side"]),
         ({"section": ["a", "c"]}, ["a", "b", "c"]),
     ]:
-        seen = len(run.events())
+        seen = len(run._events())
         assert flow.run(workers=1, **part) is run
         assert started(run, seen) == expected
     assert "processed_custom_data" not in duck_alone.db.tables()
@@ -168,7 +168,7 @@ def test_a_step_is_tried_again(duck_alone):
     assert (run.status, run.steps["a"].attempts) == ("failed", 3)
 
     def mend():
-        if run.events()[-1].status == "retrying":
+        if run._events()[-1].status == "retrying":
             duck_alone.run("CREATE TABLE IF NOT EXISTS late AS SELECT 1 AS n")
 
     flow._state.observers.append(mend)

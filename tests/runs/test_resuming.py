@@ -51,7 +51,7 @@ def test_a_loop_that_is_edited_goes_through_its_tables_again(on):
     flow["reader"].columns = ["n"]
     flow["last"].custom_sql = "TABLE reader"
     assert column(run.resume(), "last") == [1, 2, 3]
-    seen = len(run.events())
+    seen = len(run._events())
     assert started(run.resume(), seen) == []
     box.loop = {"i": [1, 2]}
     assert (column(run.resume(), "last"), on.run(f"TABLE {P}.stage")) == ([1, 2], [(2,)])
@@ -121,7 +121,10 @@ def test_a_pause_between_attempts_is_no_failure(duck_alone):
     flow.table("late").set(retries=5, retry_seconds=30)
     flow._state.observers.append(
         lambda: (
-            (run := flow.last_run) and run.events()[-1].status == "retrying" and not run._control.halted and run.pause()
+            (run := flow.last_run)
+            and run._events()[-1].status == "retrying"
+            and not run._control.halted
+            and run.pause()
         )
     )
     assert flow.run().status == "paused"

@@ -3,7 +3,9 @@ import pytest
 import cteflow_nb as cf
 
 
-@pytest.fixture(params=[("postgres", "postgres"), ("duck", "postgres"), ("duck", "duckdb")], ids="-".join)
+@pytest.fixture(
+    params=[("postgres", "postgres"), ("duck", "postgres"), ("duck", "duckdb"), ("spark", "postgres")], ids="-".join
+)
 def flow(request):
     """A flow on each engine, in each dialect that the engine runs."""
     engine, dialect = request.param

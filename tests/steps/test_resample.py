@@ -69,6 +69,7 @@ def test_resample_agrees_with_pandas(flow, seed, interval, frequency, minutes):
         agree(node, resampled(frame, frequency, minutes, flow.timezone, fill), in_order=True)
 
 
+@pytest.mark.not_on_spark("infinite times")
 def test_gaps_keep_the_repeated_hour_and_pass_over_infinity(flow):
     flow.timezone = "Europe/Berlin"
     listed = "(TIMESTAMPTZ '2024-10-26 23:10:00+00', 0), ('2024-10-27 02:10:00+00', 3), ('infinity', 9)"
@@ -87,6 +88,7 @@ def test_a_day_whose_midnight_is_skipped_is_filled_once(flow):
     ]  # fmt: skip
 
 
+@pytest.mark.not_on_spark("infinite times")
 def test_parts_of_an_hour_start_on_the_zones_own_hour(flow):
     flow.timezone = "Asia/Kathmandu"  # 5 hours and 45 minutes ahead
     listed = "('2024-01-01 10:19:00+05:45'), ('2024-01-01 11:00:00+05:45'), ('infinity')"

@@ -6,10 +6,9 @@ from functools import partial
 from cteflow_nb.sql.columns import Kind
 from cteflow_nb.sql.translate import casts, documents, literals, numbers, patterns, times
 from cteflow_nb.sql.translate import terms as t
+from cteflow_nb.sql.translate.casting import common, ordered
+from cteflow_nb.sql.translate.overloads import Rule
 from cteflow_nb.sql.translate.terms import Rank, Term, Type, fail, fill, infix, refuse, string
-
-Result = Type | Callable[[Type], Type]
-Rule = tuple[Result, str] | Callable[..., Term]
 
 
 def same(given: Type) -> Type:
@@ -50,7 +49,7 @@ def _printed(term: Term) -> Term:
 def _variadic(name: str, *args: Term) -> Term:
     blended, result = casts.blend(args, f"{name}()")
     if name != "coalesce":
-        casts.ordered(Term("", result), f"{name}()")
+        ordered(Term("", result), f"{name}()")
         if result == t.INTERVAL:  # DuckDB's greatest puts 1 day above 36 hours
             return Term(f"list_{'max' if name == 'greatest' else 'min'}([{', '.join(a.sql for a in blended)}])", result)
     return Term(f"{name}({', '.join(arg.sql for arg in blended)})", result)
@@ -58,7 +57,7 @@ def _variadic(name: str, *args: Term) -> Term:
 
 def _nullif(value: Term, other: Term) -> Term:
     if value.kind != other.kind and (value.kind is None or other.kind in (Kind.FLOAT, Kind.NUMERIC)):
-        shared = casts.common([value, other], "nullif()")
+        shared = common([value, other], "nullif()")
         target = {Kind.NUMERIC: t.NUMERIC, Kind.FLOAT: t.DOUBLE}.get(shared.kind or Kind.OTHER, shared)
         value = casts.cast(value, target) if value.kind != Kind.FLOAT else value
     left, right = casts.comparable([value, other], "nullif()")
@@ -94,8 +93,8 @@ def _with_item(template: str, result: Type | None = None) -> Callable[[Term, Ter
     def build(items: Term, item: Term) -> Term:
         if item.kind not in (None, items.type.item.kind):
             raise refuse(f"looking for {item.type} in an array of {items.type.item}")
-        item = casts.ordered(casts.cast(item, items.type.item) if item.kind is None else item, "a search")
-        if result is None and item.value is None and item.sql != f"NULL::{item.type.duck}":
+        item = ordered(casts.cast(item, items.type.item) if item.kind is None else item, "a search")
+        if result is None and item.value is None and item.sql != f"NULL::{item.type.carrier}":
             raise refuse("array_remove() of a value that is not a constant")
         return fill(template, result or items.type, items, item)
 
@@ -118,8 +117,8 @@ def _series(start: Term, stop: Term, step: Term | None = None) -> Term:
 
 def _sum(value: Term) -> Term:
     result = t.REAL if value.type == t.REAL else _total(value.type)
-    natural = result.duck == "DOUBLE" or value.type.duck.startswith("DECIMAL")
-    return fill("@sum[{0}]" if natural else f"@sum[{{0}}]::{result.duck}", result, value)
+    natural = result.carrier == "DOUBLE" or value.type.carrier.startswith("DECIMAL")
+    return fill("@sum[{0}]" if natural else f"@sum[{{0}}]::{result.carrier}", result, value)
 
 
 def _substring(text: Term, start: Term, count: Term | None = None) -> Term:
@@ -180,7 +179,6 @@ _NO_LOGARITHM = "cannot take logarithm of zero or a negative number"
 _LENGTH = "length({0})::INTEGER"
 _HAS_ALL = "list_has_all({0}, {1}) AND list_count({1}) = length({1})"
 
-# A key is the names, then the kinds of the arguments: `?` marks one as optional, and `...` repeats the last.
 SCALARS: dict[str, Rule] = {
     **{f"{symbol}(number, number)": lambda a, b, symbol=symbol: numbers.arithmetic(a, symbol, b) for symbol in "+-*/%"},
     "mod(number, number)": lambda a, b: numbers.arithmetic(a, "%", b),
@@ -189,7 +187,7 @@ SCALARS: dict[str, Rule] = {
     "-(number|interval)": partial(numbers.signed, "-"),
     "+(number)": partial(numbers.signed, "+"),
     **{f"{symbol}(whole, whole)": lambda a, b, symbol=symbol: fill(
-        f"{{0}} {symbol} {{1}}", casts.common([a, b], symbol), *casts.blend([a, b], symbol)[0]) for symbol in "&|"},
+        f"{{0}} {symbol} {{1}}", common([a, b], symbol), *casts.blend([a, b], symbol)[0]) for symbol in "&|"},
     **{f"{name}(number, int?)": partial(numbers.rounded, name) for name in ("round", "trunc", "floor", "ceil")},
     "ceiling(number)": partial(numbers.rounded, "ceil"),
     "abs @(number)": (same, "abs({0})"),

@@ -40,7 +40,7 @@ def number(text: str) -> Term:
     if len(before + after) > 38 or len(after) > 20:
         return Term(f"{value:e}", t.NEAREST, rank, plain)
     exact = t.decimal(len(before), len(after))
-    return Term(plain, exact, rank, plain) if after else Term(f"'{plain}'::{exact.duck}", exact, value=plain)
+    return Term(plain, exact, rank, plain) if after else Term(f"'{plain}'::{exact.carrier}", exact, value=plain)
 
 
 def span(text: str) -> tuple[int, int, int]:
@@ -81,7 +81,7 @@ def elements(text: str) -> list[Term]:
 
 
 def _typed(text: str, target: Type) -> Term:
-    return Term(f"{target.duck} {string(text).sql}", target, value=text)
+    return Term(f"{target.carrier} {string(text).sql}", target, value=text)
 
 
 def read(text: str, target: Type) -> Term:
@@ -121,6 +121,6 @@ def read(text: str, target: Type) -> Term:
                 return string(text).to(target)
         except ValueError:
             pass
-    if target.duck.startswith("ENUM"):
+    if target.carrier.startswith("ENUM"):
         return string(text).to(target)
     raise refuse(f"{string(text).sql} as a value of type {target}")

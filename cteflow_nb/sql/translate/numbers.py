@@ -6,7 +6,8 @@ from decimal import Decimal
 from cteflow_nb.sql.columns import Kind
 from cteflow_nb.sql.translate import literals
 from cteflow_nb.sql.translate import terms as t
-from cteflow_nb.sql.translate.casts import blend, cast, common, digits, snapped, widen
+from cteflow_nb.sql.translate.casting import common
+from cteflow_nb.sql.translate.casts import blend, cast, digits, snapped, widen
 from cteflow_nb.sql.translate.terms import Rank, Term, Type, fail, fill, infix, refuse
 
 _MOST_PLACES = 18  # leaves 20 of DECIMAL's 38 digits for before the point
@@ -103,7 +104,7 @@ def rounded(name: str, value: Term, places: Term | None = None) -> Term:
         result = t.decimal(before + 1, scale)
         if count >= after:
             return replace(value.to(t.decimal(before, scale)), value=None)
-        return fill(call, result, value if value.type.duck.startswith("DECIMAL") else value.to(t.decimal(before, 0)))
+        return fill(call, result, value if value.type.carrier.startswith("DECIMAL") else value.to(t.decimal(before, 0)))
     if name == "round" and count >= 0:
         return cast(value, t.decimal(38, count))
     if not count:

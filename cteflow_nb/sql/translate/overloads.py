@@ -1,14 +1,16 @@
 """The choice of a function's rule by the types of its arguments, as PostgreSQL makes it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 from cteflow_nb.sql.columns import NUMBERS, Kind
-from cteflow_nb.sql.translate import casts
 from cteflow_nb.sql.translate import terms as t
-from cteflow_nb.sql.translate.functions import Rule
-from cteflow_nb.sql.translate.terms import Term, fill, refuse
+from cteflow_nb.sql.translate.casting import Casting
+from cteflow_nb.sql.translate.terms import Term, Type, refuse
+
+Result = Type | Callable[[Type], Type]
+Rule = tuple[Result, str] | Callable[..., Term]
 
 _TYPES = {"text": t.TEXT, "boolean": t.BOOLEAN, "json": t.JSON, "date": t.DATE, "time": t.TIME, "int": t.INTEGER}
 _TYPES |= {"timestamp": t.TIMESTAMP, "instant": t.INSTANT, "interval": t.INTERVAL}
@@ -27,7 +29,7 @@ def _cost(parameter: str, arg: Term, others: Sequence[Term]) -> int:
     return 2 if (parameter, arg.kind) in _IMPLICIT else 1000
 
 
-def _passed(parameter: str, arg: Term, args: Sequence[Term]) -> Term:
+def _passed(casts: Casting, parameter: str, arg: Term, args: Sequence[Term]) -> Term:
     if parameter in ("any", "sortable"):
         return arg
     if parameter in _TYPES:
@@ -40,7 +42,9 @@ def _passed(parameter: str, arg: Term, args: Sequence[Term]) -> Term:
 
 
 class Overloads:
-    def __init__(self, rules: dict[str, Rule]) -> None:
+    def __init__(self, casts: Casting, rules: dict[str, Rule]) -> None:
+        """A key is the names, then the kinds of the arguments. `?` makes one optional, and `...` repeats it."""
+        self._casts = casts
         self._by_name: dict[str, list[tuple[tuple[str, ...], Rule]]] = defaultdict(list)
         for key, rule in rules.items():
             names, _, parameters = key.removesuffix(")").partition("(")
@@ -65,9 +69,9 @@ class Overloads:
             kinds = ", ".join(str(arg.type) for arg in args)
             raise refuse(f"{name.replace('*', '')}({kinds})" if name[0].isalpha() else f"the operator {name} ({kinds})")
         _, pairs, rule = min(fits, key=lambda fit: fit[0])
-        passed = [_passed(parameter, arg, args) for parameter, arg in pairs]
+        passed = [_passed(self._casts, parameter, arg, args) for parameter, arg in pairs]
         if callable(rule):
             return rule(*passed)
         result, template = rule
-        passed = [casts.known(arg) for arg in passed]
-        return fill(template, result(passed[0].type) if callable(result) else result, *passed)
+        passed = [self._casts.known(arg) for arg in passed]
+        return self._casts.fill(template, result(passed[0].type) if callable(result) else result, *passed)

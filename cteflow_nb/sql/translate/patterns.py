@@ -15,14 +15,14 @@ _REPEAT = r"(?:[*+?]|\{\d{1,2}(?:,\d{0,2})?\})"
 _PART = re.compile(rf"{_SET}|\\[dwsDWS]|{_ESCAPED}|\(\?:|\((?!\?)|{_REPEAT}\??|[^\\\[({{]", re.DOTALL)
 
 
-def _parts(pattern: str) -> list[str]:
+def parts_of(pattern: str) -> list[str]:
     parts = _PART.findall(pattern)
     if "".join(parts) != pattern or any(name not in _CLASSES for name in re.findall(r"\[:\w+:\]", pattern)):
         raise refuse(f"the regular expression {string(pattern).sql}")
     return parts
 
 
-def _spelled(part: str) -> str:
+def spelled(part: str) -> str:
     if part[0] == "[":
         return re.sub(r"\[:\w+:\]|\\.", lambda match: _CLASSES.get(match[0], match[0]), part)
     if part.lower() in (r"\w", r"\s"):
@@ -57,15 +57,15 @@ def _first_is_longest(parts: list[str]) -> bool:
     return bool(words) and not any(a.startswith(b) for i, a in enumerate(words) for b in words[:i] + words[i + 1 :])
 
 
-def _regex(pattern: Term, flags: Term | None, allowed: str = "i", *, extent: bool = False) -> tuple[Term, Term, int]:
+def checked(pattern: Term, flags: Term | None, allowed: str = "i", *, extent: bool = False) -> tuple[Term, Term, int]:
     """The pattern for RE2, its options, and its number of groups. `extent` is whether the matched text is used."""
-    parts = _parts(pattern.constant("a regular expression"))
+    parts = parts_of(pattern.constant("a regular expression"))
     options = flags.constant("a regular expression's flags") if flags else ""
     if set(options) - set(allowed) or ("i" in options and re.search(r"\[:(upper|lower)", pattern.sql)):
         raise refuse(f"the regular expression flags '{options}' in this place")
     if extent and not _first_is_longest(parts):
-        raise refuse(f"the text matched by {pattern.sql}, where DuckDB takes the first match and not the longest,")
-    return string("".join(map(_spelled, parts))), string(options + "s" * ("." in parts)), parts.count("(")
+        raise refuse(f"the text matched by {pattern.sql}, where the engine takes the first match and not the longest,")
+    return string("".join(map(spelled, parts))), string(options + "s" * ("." in parts)), parts.count("(")
 
 
 def _call(name: str, result: t.Type, *args: Term) -> Term:
@@ -74,12 +74,12 @@ def _call(name: str, result: t.Type, *args: Term) -> Term:
 
 
 def matches(text: Term, pattern: Term, flags: Term | None = None) -> Term:
-    return _call("regexp_matches", t.BOOLEAN, text, *_regex(pattern, flags)[:2])
+    return _call("regexp_matches", t.BOOLEAN, text, *checked(pattern, flags)[:2])
 
 
-def _never_empty(pattern: Term) -> None:
+def never_empty(pattern: Term) -> None:
     """After an empty match the engines go on from different places."""
-    sketch = "".join("x" if part[0] in "[\\" else part for part in _parts(pattern.value or "") if part not in "^$")
+    sketch = "".join("x" if part[0] in "[\\" else part for part in parts_of(pattern.value or "") if part not in "^$")
     try:
         empty = re.fullmatch(sketch, "") is not None
     except re.error:
@@ -89,9 +89,9 @@ def _never_empty(pattern: Term) -> None:
 
 
 def replaced(text: Term, pattern: Term, replacement: Term, flags: Term | None = None) -> Term:
-    regex, options, groups = _regex(pattern, flags, "gi", extent=True)
+    regex, options, groups = checked(pattern, flags, "gi", extent=True)
     if "g" in options.sql:
-        _never_empty(pattern)
+        never_empty(pattern)
     new = replacement.constant("a replacement in regexp_replace()")
     codes = re.findall(r"\\(.?)", new, re.DOTALL)
     if not set(codes) <= {"\\", "&", *map(str, range(1, groups + 1))}:
@@ -102,7 +102,7 @@ def replaced(text: Term, pattern: Term, replacement: Term, flags: Term | None = 
 
 def found(what: str, text: Term, pattern: Term, flags: Term | None = None) -> Term:
     """The first match: its text ("whole"), its first group if any ("group"), or an array of its "groups"."""
-    regex, options, groups = _regex(pattern, flags, extent=True)
+    regex, options, groups = checked(pattern, flags, extent=True)
     wanted = range(1, (groups if what == "groups" else min(groups, what == "group")) + 1) or [0]
     each = [f"regexp_extract_all({{0}}, {{1}}, {group}, {{2}})[1]" for group in wanted]
     if what != "groups":
@@ -112,9 +112,9 @@ def found(what: str, text: Term, pattern: Term, flags: Term | None = None) -> Te
 
 
 def split(text: Term, pattern: Term, flags: Term | None = None) -> Term:
-    regex, options, _ = _regex(pattern, flags, extent=True)
-    _never_empty(pattern)
-    if "^" in _parts(pattern.value or ""):
+    regex, options, _ = checked(pattern, flags, extent=True)
+    never_empty(pattern)
+    if "^" in parts_of(pattern.value or ""):
         raise refuse("splitting at a pattern with ^")
     return _call("regexp_split_to_array", t.TEXT.array, text, regex, options)
 
@@ -129,10 +129,15 @@ def like(text: Term, operator: str, pattern: Term, escape: Term | None = None) -
     return Term(f"{test.sql} ESCAPE {string(mark).sql}", t.BOOLEAN, Rank.TEST)
 
 
-def similar(text: Term, pattern: Term, escape: Term | None = None) -> Term:
+def of_similar(pattern: Term, escape: Term | None) -> Term:
+    """A pattern of SIMILAR TO as a regular expression, which must match the whole text."""
     if escape:
         raise refuse("SIMILAR TO with ESCAPE")
     swaps = {"%": ".*", "_": ".", ".": r"\.", "^": r"\^", "$": r"\$"}
-    parts = _parts(pattern.constant("a pattern of SIMILAR TO"))
-    regex, options, _ = _regex(string("".join(swaps.get(part, part) for part in parts)), None)
+    parts = parts_of(pattern.constant("a pattern of SIMILAR TO"))
+    return string("".join(swaps.get(part, part) for part in parts))
+
+
+def similar(text: Term, pattern: Term, escape: Term | None = None) -> Term:
+    regex, options, _ = checked(of_similar(pattern, escape), None)
     return _call("regexp_full_match", t.BOOLEAN, text, regex, options)

@@ -4,19 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cteflow_nb.errors import FlowError
-from cteflow_nb.sql.columns import Columns, Kind
+from cteflow_nb.sql.columns import Kind
 from cteflow_nb.sql.names import quote
-from cteflow_nb.sql.translate import casts
 from cteflow_nb.sql.translate import terms as t
-from cteflow_nb.sql.translate.expressions import Expressions, Rows, bracketed, connect, label, operate
+from cteflow_nb.sql.translate.casting import common, ordered
+from cteflow_nb.sql.translate.expressions import Expressions, Rows, Rules, bracketed, connect, label
 from cteflow_nb.sql.translate.grammar import Node
 from cteflow_nb.sql.translate.scopes import Field, Scope, Shape, distinct, only
 from cteflow_nb.sql.translate.terms import Term, Type, refuse
 
-Lookup = Callable[[str | None, str], Columns | None]
+Tables = Callable[[str | None, str], Shape | None]
+"""Gives a table by its schema and name, or None if there is no such table."""
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed_names(names: Sequence[str]) -> str:
     return f"({', '.join(map(quote, names))})"
 
 
@@ -26,13 +27,7 @@ def _renamed(names: Sequence[str], given: Sequence[Node]) -> list[str]:
     return [*(name.text for name in given), *names[len(given) :]]
 
 
-def _typed(terms: Sequence[Term], types: Sequence[Type] | None) -> list[Term]:
-    if types is None:
-        return [casts.known(term) for term in terms]
-    return [casts.widen(term, known).to(known) for term, known in zip(terms, types, strict=True)]
-
-
-def _position(node: Node, names: Sequence[str], terms: Sequence[Term]) -> int | None:
+def position(node: Node, names: Sequence[str], terms: Sequence[Term]) -> int | None:
     """The result column that a key names, counted from 0."""
     node = node.bare()
     if node.op == "number":
@@ -46,9 +41,22 @@ def _position(node: Node, names: Sequence[str], terms: Sequence[Term]) -> int | 
 
 
 class Queries:
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
+    """It writes DuckDB's SQL, which is mostly the standard's. Another engine's class replaces what differs."""
+
+    def __init__(self, rules: Rules, expressions: type[Expressions], tables: Tables) -> None:
+        self.rules, self.casts, self._kind, self._tables = rules, rules.casts, expressions, tables
         self._spellings: dict[str, str] = {}
+
+    def _expressions(self, scope: Scope) -> Expressions:
+        return self._kind(self.rules, scope, self.query)
+
+    def _typed(self, terms: Sequence[Term], types: Sequence[Type] | None) -> list[Term]:
+        if types is None:
+            return [self.casts.known(term) for term in terms]
+        return [self.casts.widen(term, known).to(known) for term, known in zip(terms, types, strict=True)]
+
+    def _count(self, clause: str, count: Term) -> str:
+        return f"{clause} {(count if count.type == t.INTEGER else self.casts.cast(count, t.BIGINT)).sql}"
 
     def query(self, node: Node, outer: Scope) -> Rows:
         if node.op != "query":
@@ -63,8 +71,8 @@ class Queries:
             order = ", ".join(self._result_key(key, rows) for key in node["order"])
         tail = [order and f"ORDER BY {order}"]
         for clause in ("limit", "offset"):
-            counts = Expressions(scope, self.query).terms(node[clause])
-            tail += [f"{clause.upper()} {(n if n.type == t.INTEGER else casts.cast(n, t.BIGINT)).sql}" for n in counts]
+            counts = self._expressions(scope).terms(node[clause])
+            tail += [self._count(clause.upper(), count) for count in counts]
         head = ctes and f"{node.text.upper()} {ctes}"
         return replace(rows, render=lambda types: "\n".join(filter(None, (head, rows.render(types), *tail))))
 
@@ -79,7 +87,7 @@ class Queries:
         names = _renamed(rows.names, cte["columns"])
         spelled = distinct(names)
         scope.ctes[cte.text] = Shape(names, types or rows.types)
-        columns = _listed(spelled) if cte["columns"] or spelled != names else ""
+        columns = listed_names(spelled) if cte["columns"] or spelled != names else ""
         return f"{self._name(cte.text)}{columns} {cte.op[:-1].upper()}{bracketed(rows.render(types))}"
 
     def _recursion(self, cte: Node, scope: Scope) -> tuple[Rows, list[Type]]:
@@ -106,9 +114,9 @@ class Queries:
         construct = node.text.upper()
         if len(left.terms) != len(right.terms):
             raise FlowError(f"the two sides of {construct} must have the same number of columns.")
-        shared = [casts.common(pair, construct) for pair in zip(left.terms, right.terms, strict=True)]
+        shared = [common(pair, construct) for pair in zip(left.terms, right.terms, strict=True)]
         terms = [Term(str(index), known) for index, known in enumerate(shared)]
-        terms = terms if node.text == "union all" else [casts.ordered(term, construct) for term in terms]
+        terms = terms if node.text == "union all" else [ordered(term, construct) for term in terms]
         return Rows(
             left.names,
             terms,
@@ -118,33 +126,33 @@ class Queries:
     def _branch(self, node: Node, parent: Node, scope: Scope) -> Rows:
         rows = self.query(node, scope)
         if node.op == "query":  # a bracketed query has settled its own literals if it sorts them
-            rows = replace(rows, terms=_typed(rows.terms, None)) if node["order"] else rows
+            rows = replace(rows, terms=self._typed(rows.terms, None)) if node["order"] else rows
         if node.op == "query" or (node.op == "set" and (node.text != parent.text or node is parent.args[1])):
             return replace(rows, render=lambda types: bracketed(rows.render(types)))
         return rows
 
     def _values(self, node: Node, scope: Scope, *, named: bool) -> Rows:
-        rows = [Expressions(scope, self.query).terms(row.args) for row in node.args]
+        rows = [self._expressions(scope).terms(row.args) for row in node.args]
         if len({len(row) for row in rows}) > 1:
             raise FlowError("the rows of VALUES must all have the same length.")
-        columns = [casts.blend(column, "VALUES") for column in zip(*rows, strict=True)]
+        columns = [self.casts.blend(column, "VALUES") for column in zip(*rows, strict=True)]
         names = [f"column{index + 1}" for index in range(len(columns))]
 
         def render(types: Sequence[Type] | None) -> str:
             blended = zip(*(terms for terms, _ in columns), strict=True)
-            lines = (", ".join(term.sql for term in (_typed(row, types) if types else row)) for row in blended)
+            lines = (", ".join(term.sql for term in (self._typed(row, types) if types else row)) for row in blended)
             sql = "VALUES " + ",\n  ".join(f"({line})" for line in lines)
-            return f"SELECT *\nFROM {bracketed(sql)} AS _values{_listed(names)}" if named else sql
+            return f"SELECT *\nFROM {bracketed(sql)} AS _values{listed_names(names)}" if named else sql
 
         return Rows(names, [Term(name, known) for name, (_, known) in zip(names, columns, strict=True)], render)
 
     def _result_key(self, key: Node, rows: Rows) -> str:
-        index = _position(key.args[0], rows.names, rows.terms)
+        index = position(key.args[0], rows.names, rows.terms)
         if index is None and key.args[0].op == "column":
             only(key.args[0].text, [])
         if index is None:
             raise refuse("ORDER BY an expression after a set operation or VALUES")
-        casts.ordered(rows.terms[index], "ORDER BY")
+        ordered(rows.terms[index], "ORDER BY")
         return f"{index + 1} {key.text}".rstrip()
 
     def _select(self, node: Node, order: Sequence[Node], outer: Scope) -> tuple[Rows, str]:
@@ -155,7 +163,7 @@ class Queries:
             scope.fields = [*scope.fields, *fields]
         scope.aliases = {(item.text or label(item.args[0])).lower() for item in node.args
                          if item.text or item.args[0].op != "column"}  # fmt: skip
-        expressions = Expressions(scope, self.query)
+        expressions = self._expressions(scope)
         items = [(item, self._item(item, expressions)) for item in node.args]
         names = [name for _, columns in items for name, _ in columns]
         terms = [term for _, columns in items for _, term in columns]
@@ -168,10 +176,10 @@ class Queries:
                 return f"{given.text.upper() or '('}{', '.join(key(arg, construct) for arg in given.args)})"
             name = given.bare().text
             is_input = given.bare().op == "column" and any(field.name == name for field in scope.fields)
-            index = None if is_input and construct == "GROUP BY" else _position(given, names, terms)
+            index = None if is_input and construct == "GROUP BY" else position(given, names, terms)
             if index is None:
                 return expressions.key(given, construct).sql
-            casts.ordered(terms[index], construct)
+            ordered(terms[index], construct)
             clear = [other.lower() for other in names].count(name.lower()) == 1
             clear = clear and (name.lower() not in scope.taken or terms[index].sql == quote(name))
             return quote(name) if given.bare().op == "column" and clear else str(index + 1)
@@ -185,12 +193,12 @@ class Queries:
         clauses += [f"WINDOW {', '.join(windows)}"] if windows else []
         head = "SELECT"
         if node.text == "distinct":
-            head, terms = "SELECT DISTINCT", [casts.ordered(casts.known(term), "DISTINCT") for term in terms]
+            head, terms = "SELECT DISTINCT", [ordered(self.casts.known(term), "DISTINCT") for term in terms]
         elif node["on"]:
             head = f"SELECT DISTINCT ON ({', '.join(key(given, 'DISTINCT ON') for given in node['on'])})"
 
         def render(types: Sequence[Type] | None) -> str:
-            typed = iter(_typed(terms, types))
+            typed = iter(self._typed(terms, types))
             written = [
                 sql for item, columns in items for sql in _written(item, columns, [next(typed) for _ in columns])
             ]
@@ -230,12 +238,12 @@ class Queries:
         names = _renamed(shape.names, node["columns"])
         spelled = distinct(names)
         if listed or node["columns"] or spelled != list(shape.names):
-            sql += f" AS {self._name(name)}{_listed(spelled)}"
+            sql += f" AS {self._name(name)}{listed_names(spelled)}"
         elif alias or node.op != "table":
             sql += f" AS {self._name(name)}"
         scope.tables[name] = [
-            Field(column, duck, Term(f"{quote(name)}.{quote(duck)}", known))
-            for column, duck, known in zip(names, spelled, shape.types, strict=True)
+            Field(column, carrier, Term(f"{quote(name)}.{quote(carrier)}", known))
+            for column, carrier, known in zip(names, spelled, shape.types, strict=True)
         ]
         if node.op == "function" and len(names) == 1:
             scope.scalars.add(name)
@@ -249,19 +257,17 @@ class Queries:
                 if not (shape := outer.ctes[node.text]):
                     raise refuse(f'reading "{node.text}" before WITH RECURSIVE defines it')
                 return self._name(node.text), shape, False
-        columns = self._lookup(schema, node.text)
-        if columns is None:
+        if (shape := self._tables(schema, node.text)) is None:
             raise FlowError(f'there is no table "{".".join(filter(None, (schema, node.text)))}".')
-        types = [t.described(column.type or "", column.kind) for column in columns]
         sql = f"{quote(schema)}.{self._name(node.text)}" if schema else self._name(node.text)
-        return sql, Shape([column.name for column in columns], types), False
+        return sql, shape, False
 
     def _computed(self, node: Node, scope: Scope, alias: str) -> tuple[str, Shape, bool]:
         source, lateral = node.args[0], "LATERAL " * (node.text == "lateral")
         if node.op == "function":
             if source.op != "call":
                 raise refuse("this expression in FROM")
-            items = Expressions(scope, self.query).rows_of(source)
+            items = self._expressions(scope).rows_of(source)
             counted = len(node["ordinality"])
             name = "value" if source.text.startswith("json") else alias or source.text
             shape = Shape([name, *["ordinality"] * counted], [items.type.item, *[t.BIGINT] * counted])
@@ -278,16 +284,18 @@ class Queries:
         if node.op == "natural":
             shared = [field.name for field in left if any(field.name == other.name for other in right)]
         pairs = [(only(name, left).qualified, only(name, right).qualified) for name in shared]
-        visible = Expressions(replace(scope, fields=left + right), self.query)
-        tests = [operate("=", *pair) for pair in pairs] or [visible.condition(test, "ON") for test in node["on"]]
+        visible = self._expressions(replace(scope, fields=left + right))
+        tests = [visible.operate("=", *pair) for pair in pairs] or [
+            visible.condition(test, "ON") for test in node["on"]
+        ]
         sql = f"{left_sql}\n{node.text.upper()} {right_sql}"
         if node.text != "cross join":
             sql += f" ON {connect('AND', tests).sql if pairs else tests[0].sql if tests else 'TRUE'}"
         merged = []
         for name, pair in zip(shared, pairs, strict=True):
-            known = casts.common(pair, "USING")
-            term = operate("coalesce", *pair) if "full" in node.text else pair["right" in node.text]
-            merged.append(Field(name, "", _typed([term], [known])[0]))
+            known = common(pair, "USING")
+            term = visible.operate("coalesce", *pair) if "full" in node.text else pair["right" in node.text]
+            merged.append(Field(name, "", self._typed([term], [known])[0]))
         return sql, merged + [field for field in left + right if field.name not in shared]
 
 

@@ -1,56 +1,70 @@
 """A translated expression with its type, and the templates that build one from others."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from cteflow_nb.errors import FlowError
 from cteflow_nb.sql.columns import Kind
 
-ADVICE = 'Run the flow on PostgreSQL, or write it in DuckDB\'s dialect with cf.Flow(dialect="duckdb").'
+
+class Untranslatable(FlowError):
+    """Its message is the construct alone. Whoever asked for the translation makes a sentence of it."""
 
 
 def refuse(construct: str) -> FlowError:
-    return FlowError(f"{construct} cannot be translated for DuckDB with the same result. {ADVICE}")
+    return Untranslatable(construct)
+
+
+@contextlib.contextmanager
+def refusing(engine: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (Untranslatable, RecursionError) as error:
+        construct = "SQL that is nested so deeply" if isinstance(error, RecursionError) else error
+        raise FlowError(f"{construct} cannot be translated for {engine} with the same result. {advice}") from None
 
 
 @dataclass(frozen=True)
 class Type:
-    """PostgreSQL's kind, and the DuckDB type that carries it.
+    """PostgreSQL's kind, and the type that carries it, as DuckDB names it.
 
     A numeric is `faithful` if it is a DECIMAL of the scale that PostgreSQL prints, or the DOUBLE nearest its value.
+    On Spark, an interval is if its hours are fewer than 24, so that its days are PostgreSQL's.
     """
 
     kind: Kind | None
-    duck: str
+    carrier: str
     faithful: bool = field(default=True, compare=False)
     element: Kind | None = None
 
     def __str__(self) -> str:
-        return self.kind.value if self.kind and self.kind != Kind.OTHER else self.duck.lower()
+        return self.kind.value if self.kind and self.kind != Kind.OTHER else self.carrier.lower()
 
     @property
     def digits(self) -> tuple[int, int] | None:
         """The most digits before and after the point, for a number that is carried exactly."""
-        if match := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", self.duck):
+        if match := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", self.carrier):
             return int(match[1]) - int(match[2]), int(match[2])
-        return (INTEGERS[self.duck], 0) if self.duck in INTEGERS else None
+        return (INTEGERS[self.carrier], 0) if self.carrier in INTEGERS else None
 
     @property
     def item(self) -> "Type":
-        duck = self.duck[: self.duck.rindex("[")]
-        return Type(self.element, duck, faithful=False) if self.element else described(duck)
+        carrier = self.carrier[: self.carrier.rindex("[")]
+        return Type(self.element, carrier, faithful=False) if self.element else described(carrier)
 
     @property
     def array(self) -> "Type":
         if self.kind == Kind.ARRAY:
             raise refuse("an array of arrays")
-        return Type(Kind.ARRAY, f"{self.duck}[]", element=self.kind if self.kind == Kind.NUMERIC else None)
+        return Type(Kind.ARRAY, f"{self.carrier}[]", element=self.kind if self.kind == Kind.NUMERIC else None)
 
 
 INTEGERS = {"SMALLINT": 5, "INTEGER": 10, "BIGINT": 19, "HUGEINT": 38}
 UNKNOWN = Type(None, "UNKNOWN")
-SMALLINT, INTEGER, BIGINT, HUGEINT = (Type(Kind.INTEGER, duck) for duck in INTEGERS)
+SMALLINT, INTEGER, BIGINT, HUGEINT = (Type(Kind.INTEGER, carrier) for carrier in INTEGERS)
 REAL, DOUBLE = Type(Kind.FLOAT, "FLOAT"), Type(Kind.FLOAT, "DOUBLE")
 NUMERIC, NEAREST = Type(Kind.NUMERIC, "DOUBLE", faithful=False), Type(Kind.NUMERIC, "DOUBLE")
 BOOLEAN, TEXT, JSON = Type(Kind.BOOLEAN, "BOOLEAN"), Type(Kind.TEXT, "VARCHAR"), Type(Kind.JSON, "JSON")
@@ -61,7 +75,7 @@ NAMED = {
     "bool": BOOLEAN, "text": TEXT, "varchar": TEXT, "json": JSON, "jsonb": JSON, "date": DATE, "time": TIME,
     "timestamp": TIMESTAMP, "timestamptz": INSTANT, "interval": INTERVAL, "uuid": Type(Kind.UUID, "UUID"),
 }  # fmt: skip
-_BY_DUCK = {known.duck: known for known in (*NAMED.values(), HUGEINT, DOUBLE, Type(Kind.BYTES, "BLOB"))}
+_BY_CARRIER = {known.carrier: known for known in (*NAMED.values(), HUGEINT, DOUBLE, Type(Kind.BYTES, "BLOB"))}
 _NATIVE = {"TINYINT": SMALLINT, "UTINYINT": SMALLINT, "USMALLINT": INTEGER, "UINTEGER": BIGINT, "UBIGINT": HUGEINT}
 _NATIVE |= {"UHUGEINT": HUGEINT, "ENUM": TEXT, **{f"TIMESTAMP_{unit}": TIMESTAMP for unit in ("S", "MS", "NS")}}
 _NATIVE |= {"TIMESTAMPTZ_NS": INSTANT}
@@ -71,15 +85,15 @@ def decimal(before: int, after: int, *, faithful: bool = True) -> Type:
     return Type(Kind.NUMERIC, f"DECIMAL({max(min(before + after, 38), 1)},{after})", faithful)
 
 
-def described(duck: str, kind: Kind | None = None) -> Type:
+def described(carrier: str, kind: Kind | None = None) -> Type:
     """The type of a column that DuckDB describes."""
-    duck = re.sub(r"^TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ", duck)
-    if duck.endswith("]") or duck.startswith("DECIMAL"):
-        return Type(Kind.ARRAY if duck.endswith("]") else Kind.NUMERIC, duck)
-    known = _BY_DUCK.get(duck) or _NATIVE.get(duck.partition("(")[0])
+    carrier = re.sub(r"^TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ", carrier)
+    if carrier.endswith("]") or carrier.startswith("DECIMAL"):
+        return Type(Kind.ARRAY if carrier.endswith("]") else Kind.NUMERIC, carrier)
+    known = _BY_CARRIER.get(carrier) or _NATIVE.get(carrier.partition("(")[0])
     if kind == Kind.NUMERIC and known:
-        return Type(kind, duck, faithful=duck != "DOUBLE")
-    return Type(known.kind, duck) if known and kind != Kind.OTHER else Type(Kind.OTHER, duck)
+        return Type(kind, carrier, faithful=carrier != "DOUBLE")
+    return Type(known.kind, carrier) if known and kind != Kind.OTHER else Type(Kind.OTHER, carrier)
 
 
 class Rank(IntEnum):
@@ -118,13 +132,13 @@ class Term:
 
     def to(self, target: Type) -> "Term":
         """DuckDB's own cast."""
-        if self.type.duck == target.duck:
+        if self.type.carrier == target.carrier:
             return replace(self, type=target)
-        return Term(f"{self.at(Rank.ATOM)}::{target.duck}", target)
+        return Term(f"{self.at(Rank.ATOM)}::{target.carrier}", target)
 
     def native(self) -> "Term":
         """A type that PostgreSQL lacks, as the nearest that it has."""
-        known = _NATIVE.get(self.type.duck.partition("(")[0])
+        known = _NATIVE.get(self.type.carrier.partition("(")[0])
         return self.to(replace(known, kind=self.kind)) if known and self.kind != Kind.OTHER else self
 
     def constant(self, role: str) -> str:
@@ -164,6 +178,11 @@ def fill(template: str, result: Type, *args: Term) -> Term:
         fields = ", ".join(f"v{index} := {arg.sql}" for index, arg in enumerate(args) if arg.value is None)
         inner = (Term(f"_once.v{index}", arg.type) if arg.value is None else arg for index, arg in enumerate(args))
         return Term(f"list_transform([struct_pack({fields})], lambda _once: {_filled(template, *inner)})[1]", result)
+    return plainly(template, result, *args)
+
+
+def plainly(template: str, result: Type, *args: Term) -> Term:
+    """As `fill`, though an argument may then be evaluated twice."""
     outline, count = template, 1
     while count:
         outline, count = re.subn(r"'[^']*'|\([^()']*\)|\[[^][']*\]|CASE (?:(?!CASE ).)*? END", "", outline)

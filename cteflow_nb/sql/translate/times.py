@@ -15,7 +15,7 @@ from cteflow_nb.sql.translate.casts import cast
 from cteflow_nb.sql.translate.terms import Rank, Term, Type, fail, fill, infix, refuse, string
 
 # PostgreSQL reads CET as a fixed offset and +03 as west of Greenwich. The engines agree on the names of places.
-_ZONE = r"(?i:utc|gmt)|[A-Za-z]+/[-+/\w]+|[A-Z][a-z]{3,}"
+ZONE = r"(?i:utc|gmt)|[A-Za-z]+/[-+/\w]+|[A-Z][a-z]{3,}"
 _CLOCK_UNITS = ("microsecond", "millisecond", "second", "minute", "hour")
 _CALENDAR_UNITS = ("day", "week", "month", "quarter", "year", "decade")
 _OF_CLOCK = {"hour": "hour", "minute": "minute", "microsecond": "microsecond"}
@@ -43,8 +43,8 @@ INTERVAL_SUM = (
 def _zone(zone: Term) -> Term:
     if zone.value is None:
         error = "error('DuckDB reads this time zone differently: ' || {0})"
-        return fill(f"CASE WHEN NOT regexp_full_match({{0}}, '{_ZONE}') THEN {error} ELSE {{0}} END", t.TEXT, zone)
-    if not re.fullmatch(_ZONE, zone.value):
+        return fill(f"CASE WHEN NOT regexp_full_match({{0}}, '{ZONE}') THEN {error} ELSE {{0}} END", t.TEXT, zone)
+    if not re.fullmatch(ZONE, zone.value):
         raise refuse(f"the time zone {zone.sql}, which is not a name like 'Europe/Berlin',")
     return zone
 
@@ -54,12 +54,12 @@ def at_zone(zone: Term, moment: Term) -> Term:
     return Term(f"{moment.at(Rank.ATOM)} AT TIME ZONE {_zone(zone).at(Rank.ATOM)}", result, Rank.OTHER)
 
 
-def _unit(unit: Term) -> str:
+def unit_of(unit: Term) -> str:
     return unit.constant("a unit of time").lower().removesuffix("s")
 
 
 def truncated(unit: Term, moment: Term, zone: Term | None = None) -> Term:
-    name = _unit(unit)
+    name = unit_of(unit)
     if name not in _CLOCK_UNITS + _CALENDAR_UNITS:
         raise refuse(f"date_trunc({unit.sql}, ...)")
     call = f"date_trunc('{name}', {{0}})"
@@ -104,7 +104,7 @@ def shifted(moment: Term, operator: str, span: Term) -> Term:
 
 def extracted(field: Term, value: Term, *, exact: bool) -> Term:
     """EXTRACT, which gives a numeric, or date_part, which gives a float."""
-    name, kind = _unit(field), value.kind or Kind.OTHER
+    name, kind = unit_of(field), value.kind or Kind.OTHER
     value = cast(value, t.TIMESTAMP) if kind == Kind.DATE and not exact else value
     fields = _FIELDS.get(value.kind or kind, {})
     if name == "epoch" and not exact:
@@ -113,7 +113,7 @@ def extracted(field: Term, value: Term, *, exact: bool) -> Term:
         call, result = "epoch_us({0}) * 0.000001", t.decimal(20, 6)
     elif name == "epoch":
         result = t.decimal(14, 0 if kind == Kind.DATE else 6)
-        call = f"epoch({{0}})::{result.duck}"
+        call = f"epoch({{0}})::{result.carrier}"
     elif name in ("second", "millisecond") and "hour" in fields:
         result = t.decimal(20, 6 if name == "second" else 3)
         call = f"microsecond({{0}}) * {'0.000001' if name == 'second' else '0.001'}"
@@ -122,25 +122,28 @@ def extracted(field: Term, value: Term, *, exact: bool) -> Term:
     else:
         raise refuse(f"the field {name} of a value of type {value.type}")
     if not exact and result != t.DOUBLE:
-        call, result = f"({call})::DOUBLE" if " " in call else call.replace(result.duck, "DOUBLE"), t.DOUBLE
+        call, result = f"({call})::DOUBLE" if " " in call else call.replace(result.carrier, "DOUBLE"), t.DOUBLE
     if kind in MOMENTS and name in ("epoch", "year", "isoyear", "decade", "century"):
         infinity = fail(f"DuckDB has no {name} of an infinite time") if exact else "{0}::VARCHAR::DOUBLE"
         call = f"CASE WHEN isinf({{0}}) THEN {infinity} ELSE {call} END"
     return fill(call, result, value.to(t.TIMESTAMP) if kind == Kind.INSTANT and name != "epoch" else value)
 
 
-def formatted(moment: Term, layout: Term) -> Term:
+def format_codes(layout: Term) -> list[str]:
     codes = _FORMAT.findall(layout.constant("a format in to_char()"))
     # PostgreSQL reads SSSS as one code, and TH after a number as its suffix.
     if not codes or "".join(codes) != layout.value or re.search("ssss|(?<!mon)th|y,y", layout.value.lower()):
         raise refuse(f"to_char() with the format {layout.sql}")
+    return codes
 
+
+def formatted(moment: Term, layout: Term) -> Term:
     def add(pieces: list[str], code: str) -> list[str]:
         if code in _PIECES:
             return [*pieces, _PIECES[code], ""]
         return [*pieces[:-1], pieces[-1] + (_CODES.get(code) or code.strip('"').replace("%", "%%"))]
 
-    pieces = reduce(add, codes, [""])
+    pieces = reduce(add, format_codes(layout), [""])
     calls = [
         piece if index % 2 else f"strftime({{0}}, {string(piece).sql})" for index, piece in enumerate(pieces) if piece
     ]

@@ -84,6 +84,8 @@ def tokens(sql: str) -> Iterator[Token]:
 
 class Cursor:
     def __init__(self, sql: str) -> None:
+        if "\0" in sql:
+            raise FlowError("the SQL does not parse: it holds a NUL character.")
         self.sql = sql
         self.tokens = [*tokens(sql), Token("end", "", "", len(sql), "")]
         self.place = 0

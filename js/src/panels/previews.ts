@@ -103,8 +103,11 @@ export class Previews {
     kept.delete(node);
     kept.set(node, { ...answer, since: value && Date.now() - value.age * 1000 });
     if (kept.size > MOST_KEPT) kept.delete([...kept.keys()][0] ?? "");
+    const culprit = failure?.problems[0]?.node;
     if (failure && !failure.cancelled) store.previews.failed.set(node, stamp);
     else store.previews.failed.delete(node);
+    if (culprit && store.factsOf({ id: node }).stamp === stamp)
+      store.previews.failed.set(culprit, store.factsOf({ id: culprit }).stamp);
   }
 
   private ran(card: Card): Answer<Preview> | undefined {

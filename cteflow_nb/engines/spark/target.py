@@ -1,0 +1,197 @@
+"""An Output's table on Spark: how it compares with the result, the tests of the rows, and the statements that write."""
+
+from collections.abc import Iterator
+
+from cteflow_nb.compiler.write_plan import Target
+from cteflow_nb.engines.spark import values
+from cteflow_nb.engines.spark.session import SparkSession
+from cteflow_nb.errors import FlowError, Problem
+from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Column, Kind
+from cteflow_nb.sql.names import literal, quote
+from cteflow_nb.sql.translate.spark import spelling
+from cteflow_nb.sql.translate.terms import refusing
+
+NO_MERGE = (
+    "an upsert needs MERGE, which {} lacks. Use a Delta or Iceberg table, or overwrite, or append with skip_existing."
+)
+_FILES = ("parquet", "orc", "csv", "json", "avro", "text", "xml", "hive")
+_FAMILIES = (NUMBERS, MOMENTS, {Kind.ARRAY})
+
+
+class Table:
+    def __init__(self, session: SparkSession, target: Target) -> None:
+        self._session, self.target = session, target
+        with refusing("Spark", "Choose another name."):
+            self._name, shape = spelling.name(target.schema, target.table), session.shape(target.schema, target.table)
+        self.exists = shape is not None
+        self._theirs = {one.name.lower(): one for one in values.columns(shape.names, shape.types)} if shape else {}
+        self._partition, self.rows = self._partitioned()
+        self._ours = {column.name.lower(): column for column in session.describe(self.rows)}
+        self.added = [column for name, column in self._ours.items() if self.exists and name not in self._theirs]
+        pairs = [(column, self._theirs[name]) for name, column in self._ours.items() if name in self._theirs]
+        self._retyped = [(ours, theirs) for ours, theirs in pairs if _stored(ours) != theirs.type]
+        self._facts = self._described()
+        self._in_files = self._facts.get("Provider", "").lower() in _FILES
+        self._same_key = " AND ".join(f"kept.{quote(name)} = new_rows.{quote(name)}" for name in target.key)
+        self._folders = [one for one in self._ours.values() if one.kind is Kind.TEXT and self._is_folder(one)]
+        self.is_tested = bool(target.key or self._retyped or self._folders)
+        self.is_emptied_first = self.exists and self._in_files and target.mode == "overwrite"
+        """Spark deletes a table's files before it works out the rows that replace them."""
+        self._compare()
+
+    def refusal(self, field: str, message: str) -> FlowError:
+        return FlowError(problems=[Problem(self.target.node, field, message, where=self.target.where)])
+
+    def _described(self) -> dict[str, str]:
+        """The table's properties, and each column that it is partitioned by under `by <name>`."""
+        spark = self._session.spark
+        with self._session.asking():
+            if not self.exists:
+                is_builtin = spark.catalog.currentCatalog() == "spark_catalog"
+                return {"Provider": spark.conf.get("spark.sql.sources.default") if is_builtin else ""}
+            rows = spark.sql(f"DESCRIBE TABLE EXTENDED {self._name}").collect()[len(self._theirs) :]
+        end = next((at for at, row in enumerate(rows) if row[0].startswith("# Detailed")), len(rows))
+        return {f"by {row[0].lower()}": "" for row in rows[:end]} | {row[0]: row[1] for row in rows[end:]}
+
+    def _is_folder(self, column: Column) -> bool:
+        by = f"by {column.name.lower()}" in self._facts if self.exists else column.name == self._partition
+        return by and self._in_files and column.name in {one.name for one in self.target.columns or ()}
+
+    def _partitioned(self) -> tuple[str, str]:
+        """The column to partition by, and the rows' query. Spark partitions by values, so a range gets a column."""
+        target = self.target
+        if not target.partitioning:
+            return "", target.query
+        (column, unit), given = target.partitioning, {one.name.lower(): one.kind for one in target.columns or ()}
+        if not unit:
+            if given[column.lower()] not in (Kind.INTEGER, Kind.TEXT, Kind.DATE, Kind.BOOLEAN):
+                message = f"Spark names a folder for each value of {column}, which fits only integers, text and dates."
+                raise self.refusal("partition_by", f"{message} For a time, write DATE({quote(column)}).")
+            return column, target.query
+        if (name := f"{column}_{unit}").lower() in given:
+            raise self.refusal(
+                "partition_by", f"the partitions need a column {name}, and the result has one. Rename it."
+            )
+        if self.exists and name.lower() not in self._theirs:
+            return "", target.query
+        start = f"date_trunc({literal(unit)}, {quote(column)})"
+        value = f"to_char({start}, 'YYYY-MM-DD\"T\"HH24')" if unit == "hour" else f"CAST({start} AS date)"
+        return name, f"SELECT *, {value} AS {quote(name)} FROM (\n{target.query}\n) AS new_rows"
+
+    def _compare(self) -> None:
+        target = self.target
+        if target.mode == "incremental":
+            message = "Spark cannot replace part of a table in one step. Use overwrite, or append with skip_existing."
+            raise self.refusal("write_mode", message)
+        if target.mode == "upsert" and self._in_files:
+            raise self.refusal("write_mode", NO_MERGE.format(f"a table of {self._facts['Provider']} files"))
+        if "VIEW" in self._facts.get("Type", ""):
+            raise self.refusal("table_name", f"{target.name} is a view, and only a table can be written.")
+        new = ", ".join(f"{quote(column.name)} ({column.type})" for column in self.added)
+        lacking = ", ".join(quote(column.name) for name, column in self._theirs.items() if name not in self._ours)
+        unlike = ", ".join(
+            f"{quote(ours.name)} is {ours.type} in the result and {theirs.type} in the table"
+            for ours, theirs in self._retyped
+            if not any({ours.kind, theirs.kind} <= family for family in _FAMILIES)
+        )
+        faults = [
+            "" if target.add_columns else new and f"The table lacks {new}: leave that out, or set add_columns.",
+            lacking and f"The result lacks {lacking}: add that to the flow.",
+            unlike and f"{unlike}: cast it in the flow.",
+        ]
+        if any(faults):
+            raise self.refusal(
+                "table_name", " ".join([f"the columns differ from those of {target.name}.", *filter(None, faults)])
+            )
+
+    def tests(self, stage: str) -> Iterator[tuple[str, str, str]]:
+        """A field, a message and a query. If that gives rows, they are samples for the last `{}` of the message."""
+        target, rows = self.target, f"{stage} AS new_rows"
+        for ours, theirs in self._retyped:
+            name = quote(ours.name)
+            message = f"{name} is {theirs.type} in {target.name}, which cannot hold these values exactly: {{}}. "
+            lost = f"CAST(CAST({name} AS {theirs.type}) AS {ours.type}) IS DISTINCT FROM {name}"
+            advice = "Round or cast them in the flow, or widen the column."
+            yield "table_name", message + advice, f"SELECT CAST({name} AS text) FROM {rows} WHERE {lost}"
+        for column in self._folders:
+            name, message = quote(column.name), "Spark would read the partition {} back as NULL. Replace that value."
+            found = f"{name} IN ('', '__HIVE_DEFAULT_PARTITION__')"
+            yield "partition_by", message, f"""SELECT DISTINCT '"' || {name} || '"' FROM {rows} WHERE {found}"""
+        if not target.key:
+            return
+        names = [quote(name) for name in target.key]
+        key, nulls = ", ".join(names), " OR ".join(f"{name} IS NULL" for name in names)
+        shown = "'(' || " + " || ', ' || ".join(f"coalesce(CAST({name} AS text), 'NULL')" for name in names) + " || ')'"
+        message = f"the key ({key}) is NULL in some rows: {{}}. Filter them out, or choose another key."
+        yield "primary_key", message, f"SELECT DISTINCT {shown} FROM {rows} WHERE {nulls} ORDER BY 1"
+        message = f"the key ({key}) is repeated in the result: {{}}. De-duplicate the rows, or add a column to the key."
+        repeats = f"SELECT {shown} || ' ' || count(*) || ' times' FROM {rows} GROUP BY {key} HAVING count(*) > 1"
+        yield "primary_key", message, f"{repeats} ORDER BY 1"
+        if self.exists and target.mode == "append" and not target.skip_existing:
+            message = f"{target.name} already has these values of the key ({key}): {{}}. Append with skip_existing."
+            yield "primary_key", message, f"SELECT {shown} FROM {rows} WHERE {self._is_there()} ORDER BY 1"
+
+    def _is_there(self, also: str = "true") -> str:
+        return f"EXISTS (SELECT 1 FROM {self.target.name} AS kept WHERE {self._same_key} AND ({also}))"
+
+    def _differs(self, *, before_adding: bool) -> str:
+        others = [column for column in self._ours.values() if column.name not in self.target.key]
+        tests = (
+            f"{'NULL' if before_adding and column in self.added else f'kept.{quote(column.name)}'} "
+            f"IS DISTINCT FROM new_rows.{quote(column.name)}"
+            for column in others
+        )
+        return " OR ".join(tests) or "false"
+
+    def merged(self, stage: str) -> dict[str, str]:
+        """What to count for the report, where not every row is inserted."""
+        if not self.exists or not (self.target.mode == "upsert" or self.target.skip_existing):
+            return {}
+        counted = {"inserted": f"{stage} AS new_rows WHERE NOT {self._is_there()}"}
+        if self.target.mode == "upsert":
+            counted["updated"] = f"{stage} AS new_rows WHERE {self._is_there(self._differs(before_adding=True))}"
+        return counted
+
+    def statements(self, rows: str) -> Iterator[str]:
+        """In Spark's SQL. `rows` is a query in PostgreSQL's."""
+        target, session = self.target, self._session
+        if not self.exists:
+            yield f"CREATE SCHEMA IF NOT EXISTS {spelling.name(target.schema)}"
+            by = f" PARTITIONED BY ({spelling.name(self._partition)})" if self._partition else ""
+            yield f"CREATE TABLE {self._name}{by} AS\n{session.translated(rows).sql}"
+            return
+        retyped = {ours.name: theirs.type for ours, theirs in self._retyped}
+        items = ", ".join(
+            f"CAST({name} AS {retyped[one.name]}) AS {name}" if one.name in retyped else name
+            for one in self._ours.values()
+            for name in [quote(one.name)]
+        )
+        select = f"SELECT {items} FROM (\n{rows}\n) AS new_rows"
+        skips = target.skip_existing and target.mode == "append"
+        found = session.translated(select + f" WHERE NOT {self._is_there()}" * skips)
+        for column in self.added:
+            kind = found.types[list(self._ours.values()).index(column)].carrier
+            yield f"ALTER TABLE {self._name} ADD COLUMN {spelling.name(column.name)} {spelling.spelled(kind)}"
+        if target.mode == "upsert":
+            yield self._merge(found.sql)
+            return
+        with session.asking():
+            keeps_others = session.spark.conf.get("spark.sql.sources.partitionOverwriteMode").lower() == "dynamic"
+        verb = "OVERWRITE" if target.mode == "overwrite" else "INTO"
+        if verb == "OVERWRITE" and keeps_others and any(name.startswith("by #") for name in self._facts):
+            yield f"TRUNCATE TABLE {self._name}"
+        yield f"INSERT {verb} {self._name} BY NAME\n{found.sql}"
+
+    def _merge(self, rows: str) -> str:
+        names = [spelling.name(column.name) for column in self._ours.values()]
+        given = [f"new_rows.{name}" for name in names]
+        return (
+            f"MERGE INTO {self._name} AS kept USING (\n{rows}\n) AS new_rows ON {spelling.spelled(self._same_key)}\n"
+            f"WHEN MATCHED AND ({spelling.spelled(self._differs(before_adding=False))}) "
+            f"THEN UPDATE SET {', '.join(map('{} = {}'.format, names, given))}\n"
+            f"WHEN NOT MATCHED THEN INSERT ({', '.join(names)}) VALUES ({', '.join(given)})"
+        )
+
+
+def _stored(column: Column) -> str | None:
+    return "double precision" if column.type == "numeric" else column.type

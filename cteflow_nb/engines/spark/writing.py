@@ -1,0 +1,118 @@
+"""A write on Spark. With no transactions, an Output's rows are worked out and tested before its table changes."""
+
+import json
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import cast
+
+from cteflow_nb.compiler.catalog import Rejected
+from cteflow_nb.compiler.write_plan import SAMPLES, Gate, Target
+from cteflow_nb.engines.base import Database, Session
+from cteflow_nb.engines.jobs import Cancelled, Job
+from cteflow_nb.engines.rows import Rows
+from cteflow_nb.engines.spark.session import SparkSession
+from cteflow_nb.engines.spark.target import NO_MERGE, Table
+from cteflow_nb.engines.writing import Plan, Report
+from cteflow_nb.errors import FlowError, Problem, listing
+from cteflow_nb.sql.names import quote
+from cteflow_nb.sql.translate.spark import spelling
+
+
+def plan(db: Database, session: Session, targets: Sequence[Target], timezone: str) -> Plan:
+    spark = cast("SparkSession", session)
+    tables = [Table(spark, target) for target in targets]
+    return Plan(targets, timezone, _listed([sql for table in tables for sql in table.statements(table.rows)]))
+
+
+def write(db: Database, planned: Plan, job: Job, dry_run: bool) -> tuple[list[Report], str]:
+    reports: list[Report] = []
+    ran: list[str] = []
+    with db._writing(planned.timezone, job) as session:
+        for target in planned.targets:
+            try:
+                reports.append(_written(cast("SparkSession", session), target, ran, dry_run))
+            except FlowError as error:
+                stays = [] if dry_run else [report["table"] for report in reports]
+                if stays:
+                    db._changed()
+                raise _placed(error, target, stays, ran) from None
+    return reports, _listed(ran)
+
+
+def _listed(statements: Sequence[str]) -> str:
+    return "\n\n".join(f"{statement};" for statement in statements)
+
+
+def _placed(error: FlowError, target: Target, stays: Sequence[str], ran: Sequence[str]) -> FlowError:
+    if isinstance(error, Cancelled):
+        return error
+    (problem, *_), more = error.problems, f"\nThese were written before, and stay: {listing(stays)}." if stays else ""
+    problem = replace(problem, node=problem.node or target.node, where=problem.where or target.where)
+    return type(error)(
+        problems=[replace(problem, message=problem.message + more)], sql=_listed(ran), details=error.details
+    )
+
+
+def _written(session: SparkSession, target: Target, ran: list[str], dry_run: bool) -> Report:
+    for gate in target.gates:
+        _pass(session, gate)
+    table, stage = Table(session, target), f"cteflow_rows_{secrets.token_hex(6)}"
+    report: Report = {"node": target.node, "table": target.name, "mode": target.mode, "created": not table.exists}
+    report["added_columns"] = [column.name for column in table.added]
+    before = _count(session, target.name) if table.exists else 0
+    is_staged = dry_run or table.is_tested or table.is_emptied_first
+    try:
+        if is_staged:
+            report["inserted"] = session.create(stage, table.rows, temporary=True)
+            report |= _tested(session, table, stage)
+        report["deleted"] = before if target.mode == "overwrite" else 0
+        if not dry_run:
+            _change(session, table, f"SELECT * FROM {stage}" if is_staged else table.rows, ran)
+    finally:
+        session.drop(stage)
+    if not is_staged:
+        report["inserted"] = _count(session, target.name) - before + report["deleted"]
+    return report
+
+
+def _count(session: SparkSession, rows: str) -> int:
+    return int(session.execute(f"SELECT count(*) FROM {rows}")[0][0])
+
+
+def _pass(session: SparkSession, gate: Gate) -> None:
+    failing = f"(\n{gate.query}\n) AS failing"
+    if (rows := Rows.joined(session.fetch(f"SELECT * FROM {failing} LIMIT {SAMPLES}"))).count:
+        names = [column.name for column in rows.columns]
+        samples = "\n".join(json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False) for row in rows.cells())
+        message = f"{_count(session, failing)} of the rows failed, such as:\n{samples}"
+        raise FlowError(problems=[Problem(gate.node, None, message, where=gate.where)])
+
+
+def _tested(session: SparkSession, table: Table, stage: str) -> Iterator[tuple[str, int]]:
+    """Refuse bad rows, and give the counts that a merge will have."""
+    for field, message, select in table.tests(stage):
+        if samples := [row[0] for row in session.execute(f"{select} LIMIT {SAMPLES}")]:
+            raise table.refusal(field, ", ".join(samples).join(message.rsplit("{}", 1)))
+    for name, rows in table.merged(stage).items():
+        yield name, _count(session, rows)
+
+
+def _change(session: SparkSession, table: Table, rows: str, ran: list[str]) -> None:
+    copy = quote(table.target.schema, f"{table.target.table}_cteflow_{secrets.token_hex(3)}")
+    if table.is_emptied_first:  # the executors' own copy would be lost with one of them
+        session.create(copy, rows, temporary=False)
+        rows = f"SELECT * FROM {copy}"
+    try:
+        for statement in table.statements(rows):
+            ran.append(statement)
+            session.run(statement)
+    except FlowError as error:
+        if table.is_emptied_first:
+            told = f"{error} {table.target.name} may now be empty. Its new rows are whole in {copy}."
+            raise Rejected(told, details=error.details) from None
+        if ran[-1].startswith("MERGE") and "UNSUPPORTED" in (error.details or ""):
+            raise table.refusal("write_mode", NO_MERGE.format("this table's format")) from None
+        raise
+    if table.is_emptied_first:
+        session.run(f"DROP TABLE {spelling.spelled(copy)}")

@@ -1,0 +1,83 @@
+"""Writes to Spark's catalog tables."""
+
+import datetime as dt
+
+import pytest
+
+from tests.support.rows import refusal
+
+TABLE = "processed_custom_data.t"
+
+
+def output(flow, values, names="id, v", **options):
+    return flow.custom(f"SELECT * FROM (VALUES {values}) AS given ({names})", id="given").output(
+        "t", id="out", **options
+    )
+
+
+def stored(flow, columns="id, v", table=TABLE):
+    return sorted(map(tuple, flow.db._spark.sql(f"SELECT {columns} FROM {table}").collect()), key=str)
+
+
+def counts(node, **options):
+    (table,) = node.write(**options).tables
+    return table.inserted, table.updated, table.deleted
+
+
+def test_append_goes_by_name_and_overwrite_loses_nothing_when_it_fails(flow):
+    assert counts(output(flow, "(1, 'a')"), dry_run=True) == (1, 0, 0)
+    assert "processed_custom_data" not in flow.db.tables()
+    assert counts(flow["out"]) == (1, 0, 0)
+    assert counts(output(flow, "('b', 2::bigint), ('c', 3)", "v, id")) == (2, 0, 0)
+    assert "cannot hold these values exactly: 4.5" in str(refusal(output(flow, "(4.5, 'd')").write))
+    assert "The table lacks extra" in str(refusal(output(flow, "(4, 'd', 1)", "id, v, extra").write))
+    flow.custom(f"SELECT 6 / (id - 3) AS id, v FROM {TABLE}", id="given")
+    assert "zero" in str(refusal(flow["given"].output("t", mode="overwrite", id="out").write))
+    assert stored(flow) == [(1, "a"), (2, "b"), (3, "c")]
+    own = flow.custom(f"SELECT id * 10 AS id, v, true AS more FROM {TABLE} WHERE id < 3", id="given")
+    assert counts(own.output("t", mode="overwrite", add_columns=True, id="out")) == (2, 0, 3)
+    assert stored(flow, "*") == [(10, "a", True), (20, "b", True)]
+    assert flow.db.tables()["processed_custom_data"] == ["t"]
+
+
+def test_keys_and_checks_are_tested_before_the_table_changes(flow):
+    assert "repeated in the result: (1) 2 times" in str(
+        refusal(output(flow, "(1, 'a'), (1, 'b')", primary_key="id").write)
+    )
+    output(flow, "(1, 'a')", primary_key="id").write()
+    assert "already has these values" in str(refusal(output(flow, "(1, 'x'), (2, 'b')", primary_key="id").write))
+    assert counts(output(flow, "(1, 'x'), (2, 'b')", primary_key="id", skip_existing=True)) == (1, 0, 0)
+    assert "1 of the rows failed" in str(refusal(flow["given"].check("id > 1").output("t", id="out").write))
+    assert stored(flow) == [(1, "a"), (2, "b")]
+
+
+def test_partitions_go_by_the_flows_days_and_an_overwrite_replaces_them_all(flow, setting):
+    flow.timezone, options = "Asia/Tokyo", {"partition_by": "DATE(v)", "mode": "overwrite"}
+    output(flow, "(1, TIMESTAMPTZ '2024-01-01 14:59+00'), (2, '2024-01-01 15:00+00')", **options).write()
+    assert flow.db._spark.sql(f"SHOW PARTITIONS {TABLE}").count() == 2
+    assert stored(flow, "id, v_day") == [(1, dt.date(2024, 1, 1)), (2, dt.date(2024, 1, 2))]
+    with setting("spark.sql.sources.partitionOverwriteMode", "dynamic"):
+        output(flow, "(3, TIMESTAMPTZ '2024-01-02 00:00+00')", **options).write()
+    assert stored(flow, "id, v_day") == [(3, dt.date(2024, 1, 2))]
+    blank = flow.custom("SELECT 1 AS id, '' AS v").output("by_text", partition_by="v")
+    assert 'read the partition "" back as NULL' in str(refusal(blank.write))
+
+
+@pytest.mark.parametrize(("mode", "words"), [("upsert", "needs MERGE, which a table of parquet files lacks"), ("incremental", "cannot replace part")])  # fmt: skip
+def test_what_plain_tables_cannot_do_is_refused_before_one_is_made(flow, mode, words):
+    assert words in str(refusal(output(flow, "(1, now())", "id, device_time", mode=mode, primary_key="id").write))
+    assert "processed_custom_data" not in flow.db.tables()
+
+
+def test_an_upsert_merges_where_the_format_can(flow, spark_session):
+    spark_session.catalog.setCurrentCatalog("memory")
+    try:
+        options = {"mode": "upsert", "primary_key": "id"}
+        output(flow, "(1, 'a'), (2, NULL), (3, 'c')", **options).write()
+        assert counts(output(flow, "(1, 'a'), (2, 'b'), (4, 'd')", **options)) == (1, 1, 0)
+        assert counts(flow["out"]) == (0, 0, 0)
+        assert stored(flow) == [(1, "a"), (2, "b"), (3, "c"), (4, "d")]
+        flow["given"].output("plain", id="out", **options).write()
+        assert "needs MERGE, which this table's format lacks" in str(refusal(flow["out"].write))
+    finally:
+        spark_session.catalog.setCurrentCatalog("spark_catalog")
