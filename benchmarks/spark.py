@@ -29,7 +29,8 @@ def load(spark, rows: int) -> None:
 def jobs(spark):
     """Each as ours, by hand, and what makes the table ready."""
     flow = cf.Flow("bench", cf.connect(spark))
-    named = flow.telematics("points").filter("speed > 2000").join(flow.business("objects"), on="device_id", how="left")
+    fast, objects = flow.telematics("points").filter("speed > 2000"), flow.business("objects")
+    named = fast.join(objects, on="device_id", how="left", columns=[f"{fast}.*", "object_label"])
     hourly = named.resample("1hour", group_by=["object_label"], speed=["max", "avg"])
     wide = named.arithmetic(kmh="speed / 100").output("target", mode="overwrite")
 

@@ -12,10 +12,11 @@ from cteflow_nb.errors import FlowError
 from cteflow_nb.graph import edits, order
 from cteflow_nb.graph.document import Document, Node, Vacancy
 from cteflow_nb.graph.handling import Handling
-from cteflow_nb.sql.names import quote
+from cteflow_nb.sql.columns import MOMENTS
+from cteflow_nb.sql.names import matches, quote
 from cteflow_nb.steps import STEPS
 from cteflow_nb.steps.base import Params
-from cteflow_nb.steps.base.fields import TableName
+from cteflow_nb.steps.base.fields import TableName, TimeColumn
 from cteflow_nb.steps.custom import Custom
 from cteflow_nb.steps.table import Table
 
@@ -27,6 +28,15 @@ def reading(schemas: Schemas, schema: str | None, table: str) -> Node:
         if isinstance(field, TableName) and field.of and getattr(schemas, field.of) == schema:
             return Node("", step.type, params={"table_name": table})
     return Node("", Table.type, params={**({"schema": schema} if schema else {}), "table_name": table})
+
+
+def with_time_column(node: Node, source: Compiled) -> Node:
+    """A new node takes its input's only date or timestamp, where the input lacks the default one."""
+    field = STEPS[node.type].fields.get("time_column")
+    times = [column.name for column in source.columns or () if column.kind in MOMENTS]
+    if isinstance(field, TimeColumn) and len(times) == 1 and not matches(field.default, times):
+        return replace(node, params={"time_column": times[0]})
+    return node
 
 
 def awakened(document: Document, node_id: str) -> Document:

@@ -11,11 +11,8 @@ from cteflow_nb.flow import Flow, calls, variables
 from cteflow_nb.formats import files, yaml_read, yaml_write
 from cteflow_nb.graph import annotations, containers, edits, layout, sequencing
 from cteflow_nb.graph.document import Document, Node, Position
-from cteflow_nb.sql.columns import MOMENTS, Columns
-from cteflow_nb.sql.names import matches
 from cteflow_nb.steps import STEPS
 from cteflow_nb.steps.base import Input
-from cteflow_nb.steps.base.fields import TimeColumn
 from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
 
@@ -41,7 +38,7 @@ class Edits(Commands):
         place = wanted if exact else layout.free_place(document, wanted)
         node = replace(node, id=calls.new_id(document, node), position=place)
         if after and (source := self._mirror.checking.compiled.get(after)):
-            node = _with_time_column(node, source.columns or ())
+            node = retype.with_time_column(node, source)
 
         def add(old: Document) -> Document:
             new = edits.put(old, node)
@@ -158,15 +155,6 @@ class Edits(Commands):
         past = list(self._state.history.versions(node_id))
         found = retype.earlier(self._state.document, node_id, (node for _, node in past))
         return {past[at][0].number: (past[at][0].at, node) for at, node in found.items()}
-
-
-def _with_time_column(node: Node, columns: Columns) -> Node:
-    """A new node takes its input's only date or timestamp, where the input lacks the default one."""
-    field = STEPS[node.type].fields.get("time_column")
-    times = [column.name for column in columns if column.kind in MOMENTS]
-    if isinstance(field, TimeColumn) and len(times) == 1 and not matches(field.default, times):
-        return replace(node, params={"time_column": times[0]})
-    return node
 
 
 def _inserted(document: Document, node_id: str, source: str, target: str) -> Document:

@@ -130,7 +130,7 @@ class Spark(Postgres):
     name = "spark"
     title = "Spark"
     ignores_case = True
-    most_ctes = 200
+    most_ctes = 500
     numbering = "monotonically_increasing_id()"  # a window over every row would bring them all to one task
 
     def translate(self, select: str, written_in: Dialect, lookup: Lookup) -> Translation:

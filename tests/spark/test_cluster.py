@@ -45,5 +45,5 @@ session.stop()
 
 def test_a_flow_runs_and_writes_on_a_cluster(tmp_path):
     command = [sys.executable, "-c", SCRIPT, tmp_path, str(free_port())]
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=400)
     assert done.stdout.strip() == "2 executors", done.stderr[-3000:]

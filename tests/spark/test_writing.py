@@ -34,9 +34,20 @@ def test_append_goes_by_name_and_overwrite_loses_nothing_when_it_fails(flow):
     flow.custom(f"SELECT 6 / (id - 3) AS id, v FROM {TABLE}", id="given")
     assert "zero" in str(refusal(flow["given"].output("t", mode="overwrite", id="out").write))
     assert stored(flow) == [(1, "a"), (2, "b"), (3, "c")]
+    flow.db._spark.sql(f"ALTER TABLE {TABLE} SET TBLPROPERTIES ('team' = 'it\\'s ours', 'comment' = 'Kept')")
     own = flow.custom(f"SELECT id * 10 AS id, v, true AS more FROM {TABLE} WHERE id < 3", id="given")
     assert counts(own.output("t", mode="overwrite", add_columns=True, id="out")) == (2, 0, 3)
     assert stored(flow, "*") == [(10, "a", True), (20, "b", True)]
+    assert flow.db.tables()["processed_custom_data"] == ["t"]
+    assert flow.db._spark.sql(f"SHOW TBLPROPERTIES {TABLE} ('team')").first().value == "it's ours"
+    assert flow.db._spark.catalog.getTable(TABLE).description == "Kept"
+
+
+def test_an_external_table_stays_in_its_folder(flow, tmp_path):
+    flow.db._spark.sql("CREATE SCHEMA processed_custom_data")
+    flow.db._spark.sql(f"CREATE TABLE {TABLE} USING json LOCATION '{tmp_path / 't'}' AS SELECT 1 AS id, 'old' AS v")
+    assert counts(output(flow, "(2, 'new')", mode="overwrite")) == (1, 0, 1)
+    assert "".join(file.read_text() for file in tmp_path.glob("t/*.json")) == '{"id":2,"v":"new"}\n'
     assert flow.db.tables()["processed_custom_data"] == ["t"]
 
 

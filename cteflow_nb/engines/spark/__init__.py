@@ -3,7 +3,8 @@
 import contextlib
 import threading
 import warnings
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -35,24 +36,30 @@ _ONE_WRITER = threading.RLock()
 
 
 def _remote(url: str) -> Any:
-    """A session that is not the process's default, and gives up on its server in seconds and not in ten minutes."""
+    """A session that gives up on its server in seconds and not in ten minutes."""
     from pyspark.sql.connect.client.retries import DefaultPolicy
     from pyspark.sql.connect.session import SparkSession as Remote
 
     try:
-        session = Remote(url)
+        session = Remote.builder.remote(url).create()
     except (*FAILURES, ValueError):  # the URL is not repeated: it may hold a token
         raise FlowError("this is no address of Spark Connect. Write it as sc://host:15002.") from None
     session.client.set_retry_policies([DefaultPolicy(max_retries=3)])
     return session
 
 
+def _stop(session: Any) -> None:
+    with contextlib.suppress(*FAILURES), warnings.catch_warnings(action="ignore"):
+        session.stop()
+
+
 class Spark(Database):
     _writer = writing
 
     def __init__(self, spark: Any, schemas: Schemas, timeout: float | None) -> None:
-        self._owns_session = isinstance(spark, str)
-        spark = _remote(spark) if self._owns_session else spark
+        self._stop: Callable[[], object] = lambda: None
+        if isinstance(spark, str):
+            self._stop = weakref.finalize(self, _stop, spark := _remote(spark))
         self._spark, self._views = spark, Views(spark)
         self._analysed: LRUCache[str, bool] = LRUCache(2_000)
         try:
@@ -107,9 +114,7 @@ class Spark(Database):
 
     def _disconnect(self) -> None:
         self._views.close()
-        if self._owns_session:
-            with contextlib.suppress(*FAILURES), warnings.catch_warnings(action="ignore"):
-                self._spark.stop()
+        self._stop()
 
     def _from_a_shell(self) -> Reach:
         return Reach(["--db", "sc://HOST"], {}, "Put the address of a Spark Connect server in place of HOST.")

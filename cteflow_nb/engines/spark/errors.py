@@ -8,6 +8,7 @@ from pyspark.errors import PySparkException
 FAILURES = (PySparkException, Py4JError, ConnectionError)
 _CONDITION = re.compile(r"\[([A-Z][A-Z_0-9.]+)\] (.*)")
 _ADVICE = re.compile(r" (?:SQLSTATE|Use `?'?try_|If necessary set|Correct the value as per|You can set).*")
+_CALL = re.compile(r"An error occurred while calling \S+\s*: (?:[\w.]+: )?")
 _GONE = re.compile(r"stopped SparkContext|SparkContext was shut down|NO_ACTIVE_SESSION|RETRIES_EXCEEDED|UNAVAILABLE")
 
 
@@ -15,10 +16,15 @@ def details(error: Exception) -> str:
     """Spark's words, without the frames of Java and the plan."""
     text = str(error)
     found = _CONDITION.findall(text)
-    return f"{found[-1][0]}: {found[-1][1]}" if found else " ".join(text.split("\n\tat ")[0].split())[:600]
+    return (
+        f"{found[-1][0]}: {found[-1][1]}" if found else " ".join(_CALL.sub("", text).split("\n\tat ")[0].split())[:600]
+    )
 
 
 def explained(error: Exception) -> str:
+    if "Max iterations" in str(error):
+        advice = "Use flow.run(), or raise spark.sql.analyzer.maxIterations."
+        return f"the chain of nodes is too long for Spark's analyzer. {advice}"
     words = _ADVICE.sub("", re.sub(r"^[A-Z][A-Z_0-9.]+: ", "", details(error)))
     return words.rstrip(".; ") + "."
 

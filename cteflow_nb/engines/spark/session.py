@@ -49,6 +49,7 @@ class SparkSession(Session):
         self.spark, self._db, self.timezone, self._job = db._spark, db, timezone, job
         self._frames: dict[str, View] = {name.lower(): view for name, view in db._registered.items()}
         self._tag, self._late = f"cteflow-{secrets.token_hex(8)}", False
+        self._running_as = self._tag
         self._shapes: dict[str, Shape | None] = {}
 
     def cancel(self) -> None:
@@ -93,13 +94,23 @@ class SparkSession(Session):
                 self.cancel()
 
         with self.asking():
-            self._tags.add(self._tag)
+            self._tags.add(self._running_as)
             threading.Thread(target=watch, name="cteflow-timeout", daemon=True).start()
             try:
                 yield
             finally:
                 done.set()
-                self._tags.remove(self._tag)
+                self._tags.remove(self._running_as)
+
+    @contextlib.contextmanager
+    def uncancelled(self) -> Iterator[None]:
+        """For what must not stop halfway."""
+        kept = self._job, self._tag, self.timeout, self._late
+        self._job, self._running_as, self.timeout, self._late = Job(), f"{self._tag}-whole", None, False
+        try:
+            yield
+        finally:
+            self._job, self._running_as, self.timeout, self._late = kept
 
     @cached_property
     def _ansi(self) -> bool:

@@ -1,5 +1,6 @@
 """An Output's table on Spark: how it compares with the result, the tests of the rows, and the statements that write."""
 
+import secrets
 from collections.abc import Iterator
 
 from cteflow_nb.compiler.write_plan import Target
@@ -35,12 +36,16 @@ class Table:
         self._same_key = " AND ".join(f"kept.{quote(name)} = new_rows.{quote(name)}" for name in target.key)
         self._folders = [one for one in self._ours.values() if one.kind is Kind.TEXT and self._is_folder(one)]
         self.is_tested = bool(target.key or self._retyped or self._folders)
-        self.is_emptied_first = self.exists and self._in_files and target.mode == "overwrite"
-        """Spark deletes a table's files before it works out the rows that replace them."""
+        self.copy = self._beside("new") if self.exists and self._in_files and target.mode == "overwrite" else ""
+        """The table that the rows go to first, as Spark would delete the old files before it has worked them out."""
+        self._additions: list[str] = []
         self._compare()
 
     def refusal(self, field: str, message: str) -> FlowError:
         return FlowError(problems=[Problem(self.target.node, field, message, where=self.target.where)])
+
+    def _beside(self, word: str) -> str:
+        return spelling.name(self.target.schema, f"{self.target.table}_cteflow_{word}_{secrets.token_hex(3)}")
 
     def _described(self) -> dict[str, str]:
         """The table's properties, and each column that it is partitioned by under `by <name>`."""
@@ -153,7 +158,7 @@ class Table:
         return counted
 
     def statements(self, rows: str) -> Iterator[str]:
-        """In Spark's SQL. `rows` is a query in PostgreSQL's."""
+        """In Spark's SQL, up to the filling of the `copy`, if there is one. `rows` is a query in PostgreSQL's."""
         target, session = self.target, self._session
         if not self.exists:
             yield f"CREATE SCHEMA IF NOT EXISTS {spelling.name(target.schema)}"
@@ -169,18 +174,38 @@ class Table:
         select = f"SELECT {items} FROM (\n{rows}\n) AS new_rows"
         skips = target.skip_existing and target.mode == "append"
         found = session.translated(select + f" WHERE NOT {self._is_there()}" * skips)
-        for column in self.added:
-            kind = found.types[list(self._ours.values()).index(column)].carrier
-            yield f"ALTER TABLE {self._name} ADD COLUMN {spelling.name(column.name)} {spelling.spelled(kind)}"
+        kinds = dict(zip(self._ours.values(), found.types, strict=True))
+        self._additions = [f"{spelling.name(one.name)} {spelling.spelled(kinds[one].carrier)}" for one in self.added]
+        if self.copy:
+            yield f"CREATE TABLE {self.copy} LIKE {self._name}"
+        filled = self.copy or self._name
+        yield from (f"ALTER TABLE {filled} ADD COLUMN {column}" for column in self._additions)
         if target.mode == "upsert":
             yield self._merge(found.sql)
+        else:
+            yield f"INSERT {'OVERWRITE' if target.mode == 'overwrite' else 'INTO'} {filled} BY NAME\n{found.sql}"
+
+    def replacing(self) -> Iterator[str]:
+        """What puts the copy in the table's place: two renames, unless the table's folder is not Spark's own."""
+        if not self.copy:
             return
-        with session.asking():
-            keeps_others = session.spark.conf.get("spark.sql.sources.partitionOverwriteMode").lower() == "dynamic"
-        verb = "OVERWRITE" if target.mode == "overwrite" else "INTO"
-        if verb == "OVERWRITE" and keeps_others and any(name.startswith("by #") for name in self._facts):
+        spark, old = self._session.spark, self._beside("old")
+        with self._session.asking():
+            properties = spark.sql(f"SHOW TBLPROPERTIES {self._name}").collect()
+            keeps_others = spark.conf.get("spark.sql.sources.partitionOverwriteMode").lower() == "dynamic"
+        if self._facts.get("Type") == "MANAGED" and self._facts["Provider"].lower() != "hive":
+            properties += [("comment", self._facts["Comment"])] if "Comment" in self._facts else []
+            if listed := ", ".join(" = ".join(map(spelling.text, pair)) for pair in properties):
+                yield f"ALTER TABLE {self.copy} SET TBLPROPERTIES ({listed})"
+            yield f"ALTER TABLE {self._name} RENAME TO {old}"
+            yield f"ALTER TABLE {self.copy} RENAME TO {self._name}"
+            yield f"DROP TABLE {old}"
+            return
+        yield from (f"ALTER TABLE {self._name} ADD COLUMN {column}" for column in self._additions)
+        if keeps_others and any(name.startswith("by #") for name in self._facts):
             yield f"TRUNCATE TABLE {self._name}"
-        yield f"INSERT {verb} {self._name} BY NAME\n{found.sql}"
+        yield f"INSERT OVERWRITE {self._name} BY NAME SELECT * FROM {self.copy}"
+        yield f"DROP TABLE {self.copy}"
 
     def _merge(self, rows: str) -> str:
         names = [spelling.name(column.name) for column in self._ours.values()]

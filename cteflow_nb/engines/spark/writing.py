@@ -1,8 +1,9 @@
 """A write on Spark. With no transactions, an Output's rows are worked out and tested before its table changes."""
 
+import contextlib
 import json
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -15,14 +16,13 @@ from cteflow_nb.engines.spark.session import SparkSession
 from cteflow_nb.engines.spark.target import NO_MERGE, Table
 from cteflow_nb.engines.writing import Plan, Report
 from cteflow_nb.errors import FlowError, Problem, listing
-from cteflow_nb.sql.names import quote
-from cteflow_nb.sql.translate.spark import spelling
 
 
 def plan(db: Database, session: Session, targets: Sequence[Target], timezone: str) -> Plan:
     spark = cast("SparkSession", session)
     tables = [Table(spark, target) for target in targets]
-    return Plan(targets, timezone, _listed([sql for table in tables for sql in table.statements(table.rows)]))
+    statements = [sql for table in tables for sql in (*table.statements(table.rows), *table.replacing())]
+    return Plan(targets, timezone, _listed(statements))
 
 
 def write(db: Database, planned: Plan, job: Job, dry_run: bool) -> tuple[list[Report], str]:
@@ -61,7 +61,7 @@ def _written(session: SparkSession, target: Target, ran: list[str], dry_run: boo
     report: Report = {"node": target.node, "table": target.name, "mode": target.mode, "created": not table.exists}
     report["added_columns"] = [column.name for column in table.added]
     before = _count(session, target.name) if table.exists else 0
-    is_staged = dry_run or table.is_tested or table.is_emptied_first
+    is_staged = dry_run or table.is_tested
     try:
         if is_staged:
             report["inserted"] = session.create(stage, table.rows, temporary=True)
@@ -99,20 +99,23 @@ def _tested(session: SparkSession, table: Table, stage: str) -> Iterator[tuple[s
 
 
 def _change(session: SparkSession, table: Table, rows: str, ran: list[str]) -> None:
-    copy = quote(table.target.schema, f"{table.target.table}_cteflow_{secrets.token_hex(3)}")
-    if table.is_emptied_first:  # the executors' own copy would be lost with one of them
-        session.create(copy, rows, temporary=False)
-        rows = f"SELECT * FROM {copy}"
-    try:
-        for statement in table.statements(rows):
+    def run(statements: Iterable[str]) -> None:
+        for statement in statements:
             ran.append(statement)
             session.run(statement)
+
+    try:
+        run(table.statements(rows))
     except FlowError as error:
-        if table.is_emptied_first:
-            told = f"{error} {table.target.name} may now be empty. Its new rows are whole in {copy}."
-            raise Rejected(told, details=error.details) from None
-        if ran[-1].startswith("MERGE") and "UNSUPPORTED" in (error.details or ""):
+        if table.copy:
+            with contextlib.suppress(FlowError), session.uncancelled():
+                session.run(f"DROP TABLE IF EXISTS {table.copy}")
+        if ran and ran[-1].startswith("MERGE") and "UNSUPPORTED" in (error.details or ""):
             raise table.refusal("write_mode", NO_MERGE.format("this table's format")) from None
         raise
-    if table.is_emptied_first:
-        session.run(f"DROP TABLE {spelling.spelled(copy)}")
+    try:
+        with session.uncancelled():
+            run(table.replacing())
+    except Rejected as error:
+        left = f"{table.target.name} may now be empty or renamed. Its new rows were written whole to {table.copy}."
+        raise Rejected(f"{error} {left}", details=error.details) from None
