@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
-from cteflow_nb.compiler.catalog import Catalog, Schemas, Tables
+from cteflow_nb.compiler.catalog import Catalog, Schemas, TableList, Tables
 from cteflow_nb.engines.jobs import Job, interruptibly
 from cteflow_nb.engines.rows import Rows
 from cteflow_nb.engines.schedules import NoScheduler, Reach, Schedule, Work
@@ -86,6 +86,10 @@ class Session(Catalog, ABC):
 
     def is_table(self, name: str) -> bool:
         return True
+
+    def spellings(self) -> TableList:
+        """The tables whose letter case a write must follow."""
+        return self.tables()
 
     def views(self, names: Collection[str]) -> list[tuple[str, str, str]]:
         """The schema, the name and the SQL of each view that has one of those names. All names are in lower case."""

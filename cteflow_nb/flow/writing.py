@@ -47,7 +47,7 @@ def plan(
             lambda other, target: Analysis(other, session, [target], job.check),
             dialect,
             session.schemas if session else Schemas(),
-            session.tables() if session else {},
+            session.spellings() if session else {},
             session.views if session else lambda _: (),
         ).targets(node_ids)
         if db and session and not standalone:

@@ -100,7 +100,7 @@ class Work(Simulation):
             return [Gate(node.id, str(node), error)]
 
     def _target(self, one: Stepwise, node_id: str, session: Session, done: Mapping[str, Product]) -> Target:
-        planner = Planner(one, lambda *_: one, session.dialect, session.schemas, session.tables(), lambda _: ())
+        planner = Planner(one, lambda *_: one, session.dialect, session.schemas, session.spellings(), lambda _: ())
         (target,) = planner.targets([node_id])
         if target.increment is None:
             return target

@@ -52,7 +52,7 @@ def test_a_slow_preview_freezes_nothing_and_is_cancelled_or_superseded(notebook,
     notebook.expect("flow['slow'].label", "Edited meanwhile")
     d.button("Cancel").click()
     expect(d.results).to_contain_text("The query was cancelled")
-    assert execute(fleet_url, SLEEPING) == [(0,)]
+    eventually(lambda: execute(fleet_url, SLEEPING), [(0,)])
 
     d.button("Preview").click()
     eventually(lambda: execute(fleet_url, SLEEPING), [(1,)])

@@ -6,7 +6,7 @@ import pytest
 import cteflow_nb as cf
 
 MIXED = """
-SELECT n, x::float8 AS x, t, '2026-01-01'::timestamptz + n * interval '1 hour' AS at, n > 11 AS big, '{}'::json AS j
+SELECT n, x::float8 AS x, t, '2026-01-01'::timestamptz + n * interval '1 hour' AS at, n > 11 AS big
 FROM (VALUES (0, 'NaN', 'a'), (1, 'Infinity', 'b'), (1, '2.5', 'b'), (12, NULL, NULL), (NULL, '2.5', '')) AS v (n, x, t)
 """
 SERIES = """
@@ -19,15 +19,21 @@ def test_a_profile_counts_each_column(flow):
     node = flow.custom(MIXED)
     profile = node.profile()
     assert profile.columns.name == "Of all 5 rows"
-    assert profile["nulls"].to_dict() == {"n": 1, "x": 1, "t": 1, "at": 1, "big": 1, "j": 0}
-    assert profile["distinct"].to_dict() == {"n": 3, "x": 3, "t": 3, "at": 3, "big": 2, "j": 1}
+    assert profile["nulls"].to_dict() == {"n": 1, "x": 1, "t": 1, "at": 1, "big": 1}
+    assert profile["distinct"].to_dict() == {"n": 3, "x": 3, "t": 3, "at": 3, "big": 2}
     assert profile.loc["n", ["min", "max", "histogram"]].tolist() == ["0", "12", "▄█_________▄"]
     assert profile.loc["at", ["max", "histogram"]].tolist() == ["2026-01-01 12:00:00+00", "▄█_________▄"]
     assert profile.loc["x", "histogram"] == "█"
     assert profile.loc["t", "commonest"] == [("b", 2), ("", 1), ("a", 1)]
     assert node.profile(limit=2).columns.name == "Of the first 2 rows"
     assert node.profile(limit=9).columns.name == "Of all 5 rows"
-    assert node.filter("false").profile()["distinct"].tolist() == [0] * 6
+    assert node.filter("false").profile()["distinct"].tolist() == [0] * 5
+
+
+@pytest.mark.not_on_spark("JSON")
+def test_a_profile_counts_values_that_have_no_equality(flow):
+    profile = flow.custom("SELECT j::json FROM (VALUES ('{}'), ('{}'), (NULL)) AS v (j)").profile()
+    assert profile.loc["j", ["nulls", "distinct"]].tolist() == [1, 1]
 
 
 def test_a_chart_of_few_rows_has_each_of_them(flow):

@@ -153,6 +153,10 @@ class SparkSession(Session):
             rows = self.spark.sql(f"SHOW TABLES{f' IN {spelling.name(schema)}' if schema else ''}").collect()
         return [(row.tableName, row.isTemporary) for row in rows]
 
+    def spellings(self) -> TableList:
+        """Spark finds a table in any letter case, and a large catalog is slow to list."""
+        return {}
+
     def views(self, names: Collection[str]) -> list[tuple[str, str, str]]:
         return []
 
@@ -211,11 +215,11 @@ class SparkSession(Session):
                     self.run(spelling.spelled(sql[words[0].start : words[-1].start + len(words[-1].text)]))
         return []
 
-    def run(self, statement: str) -> list[Any]:
-        """A statement in Spark's own SQL."""
+    def run(self, statement: str) -> None:
+        """A command in Spark's own SQL."""
         self._shapes.clear()
         with self.running():
-            return list(self.spark.sql(statement).collect())
+            self.spark.sql(statement)
 
     def store(self, table: str, select: str, *, trusted: bool) -> int:
         return self.create(table, select, temporary=True)

@@ -186,14 +186,18 @@ class Table:
             yield f"INSERT {'OVERWRITE' if target.mode == 'overwrite' else 'INTO'} {filled} BY NAME\n{found.sql}"
 
     def replacing(self) -> Iterator[str]:
-        """What puts the copy in the table's place: two renames, unless the table's folder is not Spark's own."""
+        """What puts the copy in the table's place: two renames, if the table is one folder of Spark's own.
+
+        Spark's built-in catalog would leave the partitions of a renamed table pointing to their old folders.
+        """
         if not self.copy:
             return
         spark, old = self._session.spark, self._beside("old")
         with self._session.asking():
             properties = spark.sql(f"SHOW TBLPROPERTIES {self._name}").collect()
             keeps_others = spark.conf.get("spark.sql.sources.partitionOverwriteMode").lower() == "dynamic"
-        if self._facts.get("Type") == "MANAGED" and self._facts["Provider"].lower() != "hive":
+        is_partitioned = any(name.startswith("by #") for name in self._facts)
+        if self._facts.get("Type") == "MANAGED" and self._facts["Provider"].lower() != "hive" and not is_partitioned:
             properties += [("comment", self._facts["Comment"])] if "Comment" in self._facts else []
             if listed := ", ".join(" = ".join(map(spelling.text, pair)) for pair in properties):
                 yield f"ALTER TABLE {self.copy} SET TBLPROPERTIES ({listed})"
@@ -202,7 +206,7 @@ class Table:
             yield f"DROP TABLE {old}"
             return
         yield from (f"ALTER TABLE {self._name} ADD COLUMN {column}" for column in self._additions)
-        if keeps_others and any(name.startswith("by #") for name in self._facts):
+        if keeps_others and is_partitioned:
             yield f"TRUNCATE TABLE {self._name}"
         yield f"INSERT OVERWRITE {self._name} BY NAME SELECT * FROM {self.copy}"
         yield f"DROP TABLE {self.copy}"
