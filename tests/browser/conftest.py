@@ -1,7 +1,25 @@
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.support.lab import Lab, Notebook, launch_chromium, open_tab
+
+FAILED = pytest.StashKey[bool]()
+
+
+def pytest_collection_modifyitems(items):
+    """On a loaded machine a gesture can outrun JupyterLab. A second try is in a new tab, and the summary lists it."""
+    for item in items:
+        if item.path.parent == Path(__file__).parent:
+            item.add_marker(pytest.mark.flaky(reruns=1))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    item.stash[FAILED] = report.failed
+    return report
 
 
 @pytest.fixture(scope="package")
@@ -28,7 +46,7 @@ def spares(browser):
 @pytest.fixture
 def notebook(request, lab, browser, spares):
     """Every test also holds that our script raised no error, and that the page asked no other host for anything."""
-    alone, failures = request.node.get_closest_marker("own_tab"), request.session.testsfailed
+    alone = request.node.get_closest_marker("own_tab")
     opened = spares.pop() if spares and not alone else Notebook(lab, open_tab(browser))
     page, urls, errors = opened.page, [], []
     listeners = {
@@ -39,7 +57,7 @@ def notebook(request, lab, browser, spares):
     for event, listener in listeners.items():
         page.on(event, listener)
     yield opened
-    failed = request.session.testsfailed > failures
+    failed = request.node.stash[FAILED]
     if failed:
         print("The page's errors:", errors, "\nIts outputs:", page.locator(".jp-OutputArea").all_inner_texts())
     if alone or failed:

@@ -25,8 +25,21 @@ def captions(canvas, selector="node"):
 
 
 def click(canvas, caption):
-    script = "(canvas, caption) => canvas._cyreg.cy.nodes(`[label ^= '${caption}']`).first().renderedPosition()"
-    canvas.click(position=canvas.evaluate(script, caption))
+    """The view is fitted a moment after its cards appear, so aim again until the card itself is hit."""
+    aim = """(canvas, caption) => {
+        const card = canvas._cyreg.cy.nodes(`[label ^= '${caption}']`).first();
+        canvas.hit = false;
+        card.one("tap", () => (canvas.hit = true));
+        return card.renderedPosition();
+    }"""
+
+    def is_hit():
+        box, spot = canvas.bounding_box(), canvas.evaluate(aim, caption)
+        if 0 < spot["x"] < box["width"] and 0 < spot["y"] < box["height"]:
+            canvas.click(position=spot)
+        return canvas.evaluate("canvas => canvas.hit")
+
+    eventually(is_hit)
 
 
 def test_the_model_is_drawn_and_an_entity_is_found_expanded_and_read(notebook):
