@@ -155,7 +155,7 @@ def main() -> None:
                 with fresh(lab, browser) as notebook:
                     return first_paint(notebook, maker, SIZES[0])
 
-            print("| Steps | First paint | ipycytoscape | Times faster | Pan frame, fitted | Pan frame, 100% | Edit shown |")
+            print("| Steps | First paint | ipycytoscape | Ratio | Pan frame, fitted | Pan frame, 100% | Edit shown |")
             print("|---" * 7 + "|")
             turns = [[first_in_page(maker) for maker in MAKERS] for _ in range(PAGES)]
             print(f"| {SIZES[0]}, first in the page | {paints(turns)} | | | |", flush=True)

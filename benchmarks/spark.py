@@ -1,6 +1,7 @@
 """A flow on Spark beside the same job written by hand in PySpark, on ten million rows of Parquet.
 
-The two take turns, after a turn that warms the JVM up, and the median time of each counts.
+The two take turns, after a turn that warms the JVM up, and the median time of each counts. The ratio is the median of
+the turns' own ratios, which a machine that slows down for a while does not move.
 """
 
 import argparse
@@ -63,7 +64,7 @@ def jobs(spark):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--turns", type=int, default=7)
+    parser.add_argument("--turns", type=int, default=15)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         spark = session(Path(folder), settings={"spark.sql.session.timeZone": "UTC", "spark.driver.memory": "4g"})
@@ -77,7 +78,8 @@ def main() -> None:
                     way()
                     taken.append(time.perf_counter() - started)
             ours, theirs = (statistics.median(taken[1:]) for taken in times)
-            print(f"| {name} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} |", flush=True)
+            ratio = statistics.median(one / other for one, other in list(zip(*times, strict=True))[1:])
+            print(f"| {name} | {ours:.2f} s | {theirs:.2f} s | {ratio:.2f} |", flush=True)
         spark.stop()
 
 

@@ -44,6 +44,14 @@ class Table:
     def refusal(self, field: str, message: str) -> FlowError:
         return FlowError(problems=[Problem(self.target.node, field, message, where=self.target.where)])
 
+    def count(self) -> int:
+        with self._session.running():
+            return int(self._session.spark.table(self._name).count())
+
+    def count_before(self) -> int:
+        """Where the report needs it. Rows that were tested have been counted already."""
+        return self.count() if self.exists and (self.target.mode == "overwrite" or not self.is_tested) else 0
+
     def _beside(self, word: str) -> str:
         return spelling.name(self.target.schema, f"{self.target.table}_cteflow_{word}_{secrets.token_hex(3)}")
 
@@ -194,7 +202,8 @@ class Table:
             return
         spark, old = self._session.spark, self._beside("old")
         with self._session.asking():
-            properties = spark.sql(f"SHOW TBLPROPERTIES {self._name}").collect()
+            has_some = "Table Properties" in self._facts
+            properties = spark.sql(f"SHOW TBLPROPERTIES {self._name}").collect() if has_some else []
             keeps_others = spark.conf.get("spark.sql.sources.partitionOverwriteMode").lower() == "dynamic"
         is_partitioned = any(name.startswith("by #") for name in self._facts)
         if self._facts.get("Type") == "MANAGED" and self._facts["Provider"].lower() != "hive" and not is_partitioned:

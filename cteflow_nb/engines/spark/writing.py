@@ -4,6 +4,7 @@ import contextlib
 import json
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import cast
 
@@ -60,19 +61,19 @@ def _written(session: SparkSession, target: Target, ran: list[str], dry_run: boo
     table, stage = Table(session, target), f"cteflow_rows_{secrets.token_hex(6)}"
     report: Report = {"node": target.node, "table": target.name, "mode": target.mode, "created": not table.exists}
     report["added_columns"] = [column.name for column in table.added]
-    before = _count(session, target.name) if table.exists else 0
     is_staged = dry_run or table.is_tested
     try:
         if is_staged:
             report["inserted"] = session.create(stage, table.rows, temporary=True)
             report |= _tested(session, table, stage)
-        report["deleted"] = before if target.mode == "overwrite" else 0
-        if not dry_run:
-            _change(session, table, f"SELECT * FROM {stage}" if is_staged else table.rows, ran)
+        rows = f"SELECT * FROM {stage}" if is_staged else table.rows
+        before = table.count_before() if dry_run else _change(session, table, rows, ran)
     finally:
         session.drop(stage)
+    report["deleted"] = before if target.mode == "overwrite" else 0
     if not is_staged:
-        report["inserted"] = _count(session, target.name) - before + report["deleted"]
+        with session.uncancelled():  # the rows are written, so it is too late to stop
+            report["inserted"] = table.count() - before + report["deleted"]
     return report
 
 
@@ -98,14 +99,21 @@ def _tested(session: SparkSession, table: Table, stage: str) -> Iterator[tuple[s
         yield name, _count(session, rows)
 
 
-def _change(session: SparkSession, table: Table, rows: str, ran: list[str]) -> None:
+def _change(session: SparkSession, table: Table, rows: str, ran: list[str]) -> int:
+    """Gives how many rows the table had. While a copy is being filled, they can be counted beside it."""
+
     def run(statements: Iterable[str]) -> None:
         for statement in statements:
             ran.append(statement)
             session.run(statement)
 
     try:
-        run(table.statements(rows))
+        with ThreadPoolExecutor(1, "cteflow-count") as beside:
+            counting = beside.submit(table.count_before)
+            if not table.copy:
+                counting.result()
+            run(table.statements(rows))
+            before = counting.result()
     except FlowError as error:
         if table.copy:
             with contextlib.suppress(FlowError), session.uncancelled():
@@ -119,3 +127,4 @@ def _change(session: SparkSession, table: Table, rows: str, ran: list[str]) -> N
     except Rejected as error:
         left = f"{table.target.name} may now be empty or renamed. Its new rows were written whole to {table.copy}."
         raise Rejected(f"{error} {left}", details=error.details) from None
+    return before
