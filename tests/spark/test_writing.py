@@ -4,6 +4,7 @@ import datetime as dt
 
 import pytest
 
+import cteflow_nb as cf
 from tests.support.rows import refusal
 
 TABLE = "processed_custom_data.t"
@@ -49,6 +50,58 @@ def test_an_external_table_stays_in_its_folder(flow, tmp_path):
     assert counts(output(flow, "(2, 'new')", mode="overwrite")) == (1, 0, 1)
     assert "".join(file.read_text() for file in tmp_path.glob("t/*.json")) == '{"id":2,"v":"new"}\n'
     assert flow.db.tables()["processed_custom_data"] == ["t"]
+
+
+def made(flow, definition, rows="(1, 'old')"):
+    spark = flow.db._spark
+    spark.sql("CREATE SCHEMA IF NOT EXISTS processed_custom_data")
+    spark.sql(f"CREATE TABLE {TABLE} {definition}")
+    spark.sql(f"INSERT INTO {TABLE} VALUES {rows}")
+    return spark
+
+
+def test_an_overwrite_keeps_a_cache_and_the_properties_that_spark_hides(flow, setting):
+    spark = made(flow, "(id int, v string) USING parquet")
+    spark.sql(f"CACHE LAZY TABLE {TABLE}")
+    output(flow, "(2, 'new')", mode="overwrite").write()
+    assert spark.catalog.isCached(TABLE)
+    spark.sql(f"UNCACHE TABLE {TABLE}")
+    spark.sql(f"ALTER TABLE {TABLE} SET TBLPROPERTIES ('source.url' = 'on paper')")
+    output(flow, "(3, 'newer')", mode="overwrite").write()
+    with setting("spark.sql.redaction.options.regex", "nothing"):
+        assert spark.sql(f"SHOW TBLPROPERTIES {TABLE} ('source.url')").first().value == "on paper"
+    assert stored(flow) == [(3, "newer")]
+
+
+def test_an_overwrite_leaves_no_old_partition_whatever_the_tables_own_mode(flow, tmp_path):
+    options = f"OPTIONS (partitionOverwriteMode 'dynamic') LOCATION '{tmp_path / 't'}'"
+    made(flow, f"(id int, v string) USING parquet PARTITIONED BY (v) {options}", "(1, 'it\\'s'), (2, NULL), (3, 'c')")
+    assert counts(output(flow, "(4, 'c')", mode="overwrite")) == (1, 0, 3)
+    assert stored(flow) == [(4, "c")]
+    output(flow, "(5, 'it''s'), (6, NULL)").write()
+    assert stored(flow) == [(4, "c"), (5, "it's"), (6, None)]
+
+
+def test_a_write_sees_what_another_session_wrote_to_its_table(flow):
+    spark = made(flow, "(ID int, V string) USING parquet")
+    reader, other = cf.Flow("reader", flow.db).table("t", schema="processed_custom_data"), spark.newSession()
+    assert len(reader.to_pandas()) == 1
+    other.sql(f"INSERT INTO {TABLE} VALUES (2, 'theirs')")
+    assert counts(output(flow, "(2, 'ours'), (3, 'ours')", primary_key="id", skip_existing=True)) == (1, 0, 0)
+    assert reader.to_pandas()["V"].sort_values().tolist() == ["old", "ours", "theirs"]
+    other.sql(f"INSERT OVERWRITE {TABLE} VALUES (4, 'theirs')")
+    assert "Call spark.catalog.refreshTable" in str(refusal(reader.to_pandas))
+
+
+def test_a_refused_write_leaves_the_table_as_it_was(flow):
+    made(flow, "(id int, v string) USING csv")
+    for text in ("''", "' a'", "E'a\\nb'"):
+        assert "would lose the blanks or line breaks" in str(refusal(output(flow, f"(2, {text})").write))
+    failing = flow.custom(f"SELECT 1 / (id - 1) AS id, v, 1 AS more FROM {TABLE}")
+    assert "zero" in str(refusal(failing.output("t", add_columns=True).write))
+    assert "Use the letters a to z" in str(refusal(failing.output("a b").write))
+    output(flow, "(2, 'a, b')").write()
+    assert stored(flow, "*") == [(1, "old"), (2, "a, b")]
 
 
 def test_keys_and_checks_are_tested_before_the_table_changes(flow):

@@ -25,6 +25,9 @@ def explained(error: Exception) -> str:
     if "Max iterations" in str(error):
         advice = "Use flow.run(), or raise spark.sql.analyzer.maxIterations."
         return f"the chain of nodes is too long for Spark's analyzer. {advice}"
+    if "FAILED_READ_FILE.FILE_NOT_EXIST" in str(error):
+        advice = "Call spark.catalog.refreshTable(name), and make and register any DataFrame of it again."
+        return f"a table's files have been replaced since Spark listed them. {advice}"
     words = _ADVICE.sub("", re.sub(r"^[A-Z][A-Z_0-9.]+: ", "", details(error)))
     return words.rstrip(".; ") + "."
 

@@ -126,6 +126,12 @@ class SparkSession(Session):
                 self._shapes[table] = values.shape(self.spark.table(table).schema) if exists else None
         return self._shapes[table]
 
+    def refresh(self, schema: str, name: str) -> None:
+        """Spark remembers a table's files, and would miss those that another session has written."""
+        with self.asking():
+            if self.spark.catalog.tableExists(table := spelling.name(schema, name)):
+                self.spark.catalog.refreshTable(table)
+
     def translated(self, select: str, *, lenient: bool = True, shown: bool = False) -> ForSpark:
         """A query that is only `shown` names registered frames as the flow does."""
         views = {} if shown else {name: view.name for name, view in {**self._frames, **self._db._views.kept}.items()}

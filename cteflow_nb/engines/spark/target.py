@@ -1,10 +1,11 @@
 """An Output's table on Spark: how it compares with the result, the tests of the rows, and the statements that write."""
 
+import re
 import secrets
 from collections.abc import Iterator
 
 from cteflow_nb.compiler.write_plan import Target
-from cteflow_nb.engines.spark import values
+from cteflow_nb.engines.spark import replacing, values
 from cteflow_nb.engines.spark.session import SparkSession
 from cteflow_nb.errors import FlowError, Problem
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Column, Kind
@@ -33,9 +34,11 @@ class Table:
         self._retyped = [(ours, theirs) for ours, theirs in pairs if _stored(ours) != theirs.type]
         self._facts = self._described()
         self._in_files = self._facts.get("Provider", "").lower() in _FILES
-        self._same_key = " AND ".join(f"kept.{quote(name)} = new_rows.{quote(name)}" for name in target.key)
+        self._same_key = " AND ".join(f"{self._kept(name)} = new_rows.{quote(name)}" for name in target.key)
         self._folders = [one for one in self._ours.values() if one.kind is Kind.TEXT and self._is_folder(one)]
-        self.is_tested = bool(target.key or self._retyped or self._folders)
+        is_csv = self._facts.get("Provider", "").lower() == "csv"
+        self._csv_texts = [one for one in self._ours.values() if is_csv and one.kind is Kind.TEXT]
+        self.is_tested = bool(target.key or self._retyped or self._folders or self._csv_texts or self.added)
         self.copy = self._beside("new") if self.exists and self._in_files and target.mode == "overwrite" else ""
         """The table that the rows go to first, as Spark would delete the old files before it has worked them out."""
         self._additions: list[str] = []
@@ -51,6 +54,10 @@ class Table:
     def count_before(self) -> int:
         """Where the report needs it. Rows that were tested have been counted already."""
         return self.count() if self.exists and (self.target.mode == "overwrite" or not self.is_tested) else 0
+
+    def _kept(self, name: str) -> str:
+        """The table may spell a column in another case than the result does."""
+        return f"kept.{quote(theirs.name if (theirs := self._theirs.get(name.lower())) else name)}"
 
     def _beside(self, word: str) -> str:
         return spelling.name(self.target.schema, f"{self.target.table}_cteflow_{word}_{secrets.token_hex(3)}")
@@ -98,6 +105,9 @@ class Table:
             raise self.refusal("write_mode", message)
         if target.mode == "upsert" and self._in_files:
             raise self.refusal("write_mode", NO_MERGE.format(f"a table of {self._facts['Provider']} files"))
+        if self._in_files and not re.fullmatch(r"\w+", target.schema + target.table, re.ASCII):
+            message = f"Spark's catalog has no place for {target.name}. Use the letters a to z, digits and _."
+            raise self.refusal("table_name", message)
         if "VIEW" in self._facts.get("Type", ""):
             raise self.refusal("table_name", f"{target.name} is a view, and only a table can be written.")
         new = ", ".join(f"{quote(column.name)} ({column.type})" for column in self.added)
@@ -130,6 +140,12 @@ class Table:
             name, message = quote(column.name), "Spark would read the partition {} back as NULL. Replace that value."
             found = f"{name} IN ('', '__HIVE_DEFAULT_PARTITION__')"
             yield "partition_by", message, f"""SELECT DISTINCT '"' || {name} || '"' FROM {rows} WHERE {found}"""
+        for column in self._csv_texts:
+            name, advice = quote(column.name), "Clean them in the flow, or write a table of Parquet."
+            message = f"a table of CSV files would lose the blanks or line breaks of these in {name}: {{}}. {advice}"
+            breaks = f"strpos({name}, chr(10)) + strpos({name}, chr(13)) > 0"
+            found = f"ascii({name}) <= 32 OR ascii(right({name}, 1)) <= 32 OR {breaks}"
+            yield "table_name", message, f"""SELECT DISTINCT '"' || {name} || '"' FROM {rows} WHERE {found}"""
         if not target.key:
             return
         names = [quote(name) for name in target.key]
@@ -150,7 +166,7 @@ class Table:
     def _differs(self, *, before_adding: bool) -> str:
         others = [column for column in self._ours.values() if column.name not in self.target.key]
         tests = (
-            f"{'NULL' if before_adding and column in self.added else f'kept.{quote(column.name)}'} "
+            f"{'NULL' if before_adding and column in self.added else self._kept(column.name)} "
             f"IS DISTINCT FROM new_rows.{quote(column.name)}"
             for column in others
         )
@@ -193,31 +209,18 @@ class Table:
         else:
             yield f"INSERT {'OVERWRITE' if target.mode == 'overwrite' else 'INTO'} {filled} BY NAME\n{found.sql}"
 
-    def replacing(self) -> Iterator[str]:
-        """What puts the copy in the table's place: two renames, if the table is one folder of Spark's own.
-
-        Spark's built-in catalog would leave the partitions of a renamed table pointing to their old folders.
-        """
+    def replacing(self, *, is_filled: bool) -> Iterator[str]:
+        """What puts the copy in the table's place."""
         if not self.copy:
             return
-        spark, old = self._session.spark, self._beside("old")
-        with self._session.asking():
-            has_some = "Table Properties" in self._facts
-            properties = spark.sql(f"SHOW TBLPROPERTIES {self._name}").collect() if has_some else []
-            keeps_others = spark.conf.get("spark.sql.sources.partitionOverwriteMode").lower() == "dynamic"
-        is_partitioned = any(name.startswith("by #") for name in self._facts)
-        if self._facts.get("Type") == "MANAGED" and self._facts["Provider"].lower() != "hive" and not is_partitioned:
-            properties += [("comment", self._facts["Comment"])] if "Comment" in self._facts else []
-            if listed := ", ".join(" = ".join(map(spelling.text, pair)) for pair in properties):
-                yield f"ALTER TABLE {self.copy} SET TBLPROPERTIES ({listed})"
-            yield f"ALTER TABLE {self._name} RENAME TO {old}"
-            yield f"ALTER TABLE {self.copy} RENAME TO {self._name}"
-            yield f"DROP TABLE {old}"
+        table = replacing.Old(self._session, self._name, self._facts, list(self._theirs))
+        if renames := table.renames(self.copy, self._beside("old")):
+            yield from renames
             return
         yield from (f"ALTER TABLE {self._name} ADD COLUMN {column}" for column in self._additions)
-        if keeps_others and is_partitioned:
-            yield f"TRUNCATE TABLE {self._name}"
         yield f"INSERT OVERWRITE {self._name} BY NAME SELECT * FROM {self.copy}"
+        if is_filled:
+            yield from table.clearing(self.copy)
         yield f"DROP TABLE {self.copy}"
 
     def _merge(self, rows: str) -> str:

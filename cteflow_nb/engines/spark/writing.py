@@ -22,7 +22,7 @@ from cteflow_nb.errors import FlowError, Problem, listing
 def plan(db: Database, session: Session, targets: Sequence[Target], timezone: str) -> Plan:
     spark = cast("SparkSession", session)
     tables = [Table(spark, target) for target in targets]
-    statements = [sql for table in tables for sql in (*table.statements(table.rows), *table.replacing())]
+    statements = [sql for table in tables for sql in (*table.statements(table.rows), *table.replacing(is_filled=False))]
     return Plan(targets, timezone, _listed(statements))
 
 
@@ -56,6 +56,7 @@ def _placed(error: FlowError, target: Target, stays: Sequence[str], ran: Sequenc
 
 
 def _written(session: SparkSession, target: Target, ran: list[str], dry_run: bool) -> Report:
+    session.refresh(target.schema, target.table)
     for gate in target.gates:
         _pass(session, gate)
     table, stage = Table(session, target), f"cteflow_rows_{secrets.token_hex(6)}"
@@ -123,7 +124,7 @@ def _change(session: SparkSession, table: Table, rows: str, ran: list[str]) -> i
         raise
     try:
         with session.uncancelled():
-            run(table.replacing())
+            run(table.replacing(is_filled=True))
     except Rejected as error:
         left = f"{table.target.name} may now be empty or renamed. Its new rows were written whole to {table.copy}."
         raise Rejected(f"{error} {left}", details=error.details) from None
