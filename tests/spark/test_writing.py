@@ -98,7 +98,7 @@ def test_a_refused_write_leaves_the_table_as_it_was(flow):
     for text in ("''", "' a'", "E'a\\nb'"):
         assert "would lose the blanks or line breaks" in str(refusal(output(flow, f"(2, {text})").write))
     failing = flow.custom(f"SELECT 1 / (id - 1) AS id, v, 1 AS more FROM {TABLE}")
-    assert "zero" in str(refusal(failing.output("t", add_columns=True).write))
+    assert "zero" in str(refusal(failing.output("t", add_columns=True, id="out").write))
     assert "Use the letters a to z" in str(refusal(failing.output("a b").write))
     output(flow, "(2, 'a, b')").write()
     assert stored(flow, "*") == [(1, "old"), (2, "a, b")]
