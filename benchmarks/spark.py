@@ -64,7 +64,7 @@ def jobs(spark):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--turns", type=int, default=15)
+    parser.add_argument("--turns", type=int, default=31)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         spark = session(Path(folder), settings={"spark.sql.session.timeZone": "UTC", "spark.driver.memory": "4g"})
