@@ -5,6 +5,7 @@ import { button, clock, h, redraw } from "../dom";
 import { STATES } from "../facts";
 import { ICONS } from "../icons";
 import type { Card, Value, Version } from "../types";
+import { checkbox } from "./sequence";
 
 function inWords(value: Value | undefined): string {
   if (typeof value === "string") return value;
@@ -14,7 +15,9 @@ function inWords(value: Value | undefined): string {
 }
 
 export function details({ store, toast }: App, node: string): { element: HTMLElement; update(card: Card): void } {
-  const enabled = h("input", { type: "checkbox" });
+  const [switcher, showEnabled] = checkbox(store, "Enabled", (on) =>
+    store.command("switch", { ids: { nodes: [node] }, disabled: !on }),
+  );
   const [state, home] = [h("small", {}), h("select", { class: "cf-input", "aria-label": "Container" })];
   const homeField = h("label", { class: "cf-field" }, h("span", { class: "cf-label" }, "Container"), home);
   const choose = button("Make this the flow's result", () => store.command("choose_result", { node }), ICONS.flag);
@@ -28,7 +31,7 @@ export function details({ store, toast }: App, node: string): { element: HTMLEle
   const element = h(
     "fieldset",
     { class: "cf-form", disabled: !store.editable },
-    h("div", { class: "cf-field" }, h("label", { class: "cf-line" }, enabled, "Enabled"), state),
+    h("div", { class: "cf-field" }, switcher, state),
     h(
       "label",
       { class: "cf-field" },
@@ -40,7 +43,6 @@ export function details({ store, toast }: App, node: string): { element: HTMLEle
     h("div", {}, choose),
     versions,
   );
-  enabled.onchange = () => store.command("switch", { ids: { nodes: [node] }, disabled: !enabled.checked });
   home.onchange = () => store.command("assign", { nodes: [node], container: home.value || null });
   let asked = "";
 
@@ -89,7 +91,7 @@ export function details({ store, toast }: App, node: string): { element: HTMLEle
     element,
     update(card) {
       const containers = [...store.containers.values()].map(({ id, label }) => [id, label || id]);
-      enabled.checked = !card.disabled;
+      showEnabled(!card.disabled);
       state.textContent = STATES[store.stateOf(card)].words;
       redraw(home, containers, () =>
         [["", "None"], ...containers].map(([value, label]) => h("option", { value }, label)),

@@ -42,9 +42,9 @@ function tableOf(from: Row | Loop | null | undefined): Row {
 export function execution(app: App, id: string): { element: HTMLElement; update(container: Container): void } {
   const { store, actions: a } = app;
   const loopNow = () => store.containers.get(id)?.loop;
-  const set = (changes: object) => store.command("set_execution", { id, changes }).then(() => store.changed());
-  const [switcher, sealed] = checkbox("Execution: run it as one unit", (on) => set({ execution: on }));
-  const [combining, combine] = checkbox("Combine the rows of all passes", (on) =>
+  const set = (changes: object) => store.command("set_execution", { id, changes });
+  const [switcher, showSealed] = checkbox(store, "Execution: run it as one unit", (on) => set({ execution: on }));
+  const [combining, showCombine] = checkbox(store, "Combine the rows of all passes", (on) =>
     set({ loop: { ...loopNow(), combine: on } }),
   );
   const checks = conditions(store, (rows) => store.ask("set_execution", { id, changes: { conditions: rows } }));
@@ -80,12 +80,11 @@ export function execution(app: App, id: string): { element: HTMLElement; update(
     labelled("Loop", variables.element, combining),
     order.element,
   );
-  sealed.disabled = !store.editable;
   return {
     element: h("div", { class: "cf-form" }, switcher, controls, settings),
     update(container) {
       const { loop } = container;
-      sealed.checked = container.execution;
+      showSealed(container.execution);
       controls.hidden = settings.hidden = !container.execution;
       if (!container.execution) return;
       const line = lineOfGroup(store, container, store.membersOf(id));
@@ -96,7 +95,8 @@ export function execution(app: App, id: string): { element: HTMLElement; update(
       }
       checks.update(container.conditions);
       variables.update(loop?.variables.map((row) => ({ ...row, ...tableOf(loop) })) ?? []);
-      [combining.hidden, combine.checked] = [!loop, Boolean(loop?.combine)];
+      combining.hidden = !loop;
+      showCombine(Boolean(loop?.combine));
       order.update();
     },
   };

@@ -72,7 +72,7 @@ export function handling(app: App, node: string): { parts: HTMLElement[]; update
     box.onchange = () => set({ [name]: box.value === "" ? USUAL[name] : box.valueAsNumber });
     return box;
   };
-  const [pausing, breakpoint] = checkbox("Pause before this step", (on) => set({ breakpoint: on }));
+  const [pausing, showBreakpoint] = checkbox(store, "Pause before this step", (on) => set({ breakpoint: on }));
   const onError = h(
     "select",
     { class: "cf-input", "aria-label": "If it fails" },
@@ -115,11 +115,12 @@ export function handling(app: App, node: string): { parts: HTMLElement[]; update
       const now = card.handling ?? USUAL;
       statistics(past, app, node);
       order.update();
+      showBreakpoint(now.breakpoint);
       otherwise.hidden = !now.conditions.length && !now.go_to;
       if (!otherwise.hidden && (asked !== store.version || !shown)) readLater();
       if (shown === JSON.stringify(now)) return;
       shown = JSON.stringify(now);
-      [breakpoint.checked, onError.value] = [now.breakpoint, now.on_error];
+      onError.value = now.on_error;
       for (const [box, value] of [
         [retries, now.retries],
         [wait, now.retry_seconds],

@@ -15,9 +15,24 @@ export function labelled(label: string, ...content: (HTMLElement | false)[]): HT
   return h("div", { class: "cf-field" }, h("span", { class: "cf-label" }, label), ...content);
 }
 
-export function checkbox(label: string, changed: (on: boolean) => unknown): [HTMLElement, HTMLInputElement] {
-  const box: HTMLInputElement = h("input", { type: "checkbox", onchange: () => changed(box.checked) });
-  return [h("label", { class: "cf-line" }, box, label), box];
+/** A box, and what shows the flow's value in it. Until the kernel has answered a click, the click is what shows. */
+export function checkbox(
+  store: Store,
+  label: string,
+  save: (on: boolean) => Promise<unknown>,
+): [HTMLElement, (on: boolean) => void] {
+  const box = h("input", { type: "checkbox", disabled: !store.editable });
+  let unanswered = 0;
+  box.onchange = async () => {
+    unanswered += 1;
+    await save(box.checked);
+    unanswered -= 1;
+    store.changed();
+  };
+  const show = (on: boolean) => {
+    if (!unanswered) box.checked = on;
+  };
+  return [h("label", { class: "cf-line" }, box, label), show];
 }
 
 export function conditions(store: Store, save: (rows: Row[]) => Promise<unknown>): ReturnType<typeof records> {
