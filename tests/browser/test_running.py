@@ -100,3 +100,20 @@ def test_a_container_loops_after_an_ordering_edge_and_the_history_tells_of_it(no
     expect(d.button("Disconnect")).to_be_visible()
     d.keys.press("Delete")
     eventually(d.edges, [("numbers", "some"), ("some", "last")])
+
+
+def test_the_inspectors_boxes_change_the_flow_and_follow_an_undo(notebook):
+    d = notebook.open(CHAIN)
+    d.select("some")
+    for tab, label, probe in (
+        ("Run", "Pause before this step", "flow['some'].breakpoint"),
+        ("Details", "Enabled", "not flow['some'].disabled"),
+    ):
+        d.inspector.get_by_role("tab", name=tab).click()
+        box, before = d.inspector.get_by_label(label), notebook.python(probe)
+        expect(box).to_be_checked(checked=before)
+        box.set_checked(not before)
+        notebook.expect(probe, not before)
+        d.button("Undo").click()
+        notebook.expect(probe, before)
+        expect(box).to_be_checked(checked=before)
