@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, sync_playwright
 from tests.support.designer import DesignerPage, eventually
 from tests.support.lab import Lab, Notebook, launch_chromium, open_tab
 
-SIZES, RUNS, PAGES, CHAIN = (50, 200, 1000), 5, 3, 20
+SIZES, RUNS, PAGES, CHAIN = (50, 200, 1000), 5, 15, 20
 MAKERS = ("theirs", "ours")
 BUSY = "any(thread.name == 'cteflow-job' for thread in threading.enumerate())"
 

@@ -3,24 +3,22 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const folder = "../cteflow_nb/designer/static";
-const common = { outdir: folder, bundle: true, minify: true, format: "esm", target: "es2022", write: false };
-const { outputFiles, metafile } = await build({
-  ...common,
-  entryPoints: [
-    { in: "src/start.ts", out: "designer" },
-    { in: "src/styles/index.css", out: "widget" },
-  ],
-  banner: { js: "/*! The notices of the libraries in this file are in LICENSES.txt beside it. */" },
-  metafile: true,
-});
-const define = { BUNDLE: JSON.stringify(outputFiles.find(({ path }) => path.endsWith(".js")).hash) };
-outputFiles.push(
-  ...(await build({ ...common, define, entryPoints: [{ in: "src/index.ts", out: "widget" }] })).outputFiles,
-);
+const common = { outdir: folder, bundle: true, minify: true, target: "es2022", write: false, metafile: true };
+const script = { format: "iife", globalName: "exported" };
+const built = (entry, out, options) => build({ ...common, entryPoints: [{ in: `src/${entry}`, out }], ...options });
 
-const packages = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
-);
+const editor = await built("forms/codemirror.ts", "editor", script);
+const designer = await built("start.ts", "designer", {
+  ...script,
+  define: { EDITOR: JSON.stringify(editor.outputFiles[0].text) },
+  banner: { js: "/*! The notices of the libraries in this file are in LICENSES.txt beside it. */" },
+});
+const define = { BUNDLE: JSON.stringify(designer.outputFiles[0].hash) };
+const loader = await built("index.ts", "widget", { format: "esm", define });
+const outputFiles = [designer, loader, await built("styles/index.css", "widget")].flatMap((one) => one.outputFiles);
+
+const inputs = [editor, designer].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const packages = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
 const notices = [...packages].sort().map((root) => {
   const { name, version } = JSON.parse(readFileSync(`${root}/package.json`, "utf8"));
   const licence = readdirSync(root).find((file) => /^licen[cs]e/i.test(file));

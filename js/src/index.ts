@@ -4,25 +4,23 @@ import type { AnyModel, RenderProps } from "@anywidget/types";
 import { fill, h } from "./dom";
 import { whoIsThis } from "./host";
 import { Kernel } from "./kernel";
-import type { Failure, Person } from "./types";
+import { evaluate } from "./script";
+import type { Failure, Person, Snapshot } from "./types";
 
 type Bundle = typeof import("./start");
 
 /** A hash of the bundle, since notebooks in one page may have different releases. */
 declare const BUNDLE: string;
 
-async function load(kernel: Kernel): Promise<Bundle> {
-  const url = URL.createObjectURL(new Blob(await kernel.file("bundle", {}), { type: "text/javascript" }));
-  const bundle = await import(url);
-  URL.revokeObjectURL(url);
-  return bundle;
-}
-
 async function open(root: HTMLElement, model: AnyModel, kernel: Kernel, signal: AbortSignal): Promise<void> {
   const [page, key] = [globalThis as unknown as Record<symbol, [Bundle, Person]>, Symbol.for(`cteflow-nb ${BUNDLE}`)];
-  page[key] ??= await Promise.all([load(kernel), whoIsThis(model)]);
-  const [{ start }, person] = page[key];
-  if (!signal.aborted) await start(root, model, kernel, person, signal);
+  const [[script], person] = page[key]
+    ? [[], page[key][1]]
+    : await Promise.all([kernel.file("bundle", {}), whoIsThis(model)]);
+  if (signal.aborted) return;
+  const joined = kernel.request<Snapshot>("join", { person }); // the kernel answers while the script is compiled
+  page[key] ??= [evaluate("designer", new TextDecoder().decode(script as DataView)), person];
+  await page[key][0].start(root, model, kernel, person, joined, signal);
 }
 
 function render({ model, el }: RenderProps): () => void {

@@ -13,6 +13,7 @@ export async function start(
   model: AnyModel,
   kernel: Kernel,
   person: Person,
+  joined: Promise<Snapshot>,
   signal: AbortSignal,
 ): Promise<void> {
   let store: Store | undefined;
@@ -24,7 +25,7 @@ export async function start(
     },
     signal,
   );
-  const snapshot = await kernel.request<Snapshot>("join", { person });
+  const snapshot = await joined;
   if (signal.aborted) return;
   store = new Store(kernel, person, snapshot);
   new App(root, store, snapshot.viewport, signal);

@@ -48,6 +48,8 @@ export class Store {
   health: Health = "well";
   /** Sends what was typed and not yet sent. */
   flush: () => void = () => {};
+  /** What no card needs waits for this: each request makes JupyterLab redraw its status, and keeps the kernel busy. */
+  readonly painted = new Promise((done) => requestAnimationFrame(() => setTimeout(done, 50)));
   private readonly types: Map<string, NodeType>;
   private readonly sizes = new Map<string, Size & { stamp: number }>();
   private readonly listeners: (() => void)[] = [];
@@ -288,6 +290,7 @@ export class Store {
 
   private async readCatalog(epoch: number): Promise<void> {
     this.catalog = null;
+    await this.painted;
     // If this fails so does the check of the flow, whose reason is shown.
     const catalog = await this.kernel.request<Sent.Catalog | null>("catalog").catch(() => null);
     if (epoch !== this.status.epoch) return;

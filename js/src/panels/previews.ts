@@ -81,6 +81,7 @@ export class Previews {
   /** It asks for rows that are here already too: another view may have newer ones, and `result` follows the page. */
   private async ask(card: Card, recalled: { done: boolean }): Promise<void> {
     const { store } = this;
+    await store.painted;
     const here = this.isFresh(card) ? this.of(card) : undefined;
     const failing = here?.failing ?? false;
     const request = here?.failure ? null : store.kernel.request<Preview | null>("recall", { node: card.id, failing });
