@@ -70,7 +70,7 @@ class Measuring:
         found = _column(self.columns(node_id), column, "the column")
 
         def about(query: str, _: Columns) -> str:
-            return f"SELECT {quote(found.name)} FROM (\n{query}\n) AS q ORDER BY 1 NULLS LAST LIMIT 1"
+            return f"SELECT {quote(found.name)} FROM (\n{query}\n) AS _q ORDER BY 1 NULLS LAST LIMIT 1"
 
         least = next((row[0] for row in self._ask(node_id, about)), None) or ""
         try:

@@ -1,4 +1,7 @@
-"""Queries about the rows of another query. They use only SQL that means the same on every engine."""
+"""Queries about the rows of another query. They use only SQL that means the same on every engine.
+
+Their tables' names begin with `_`, since a user's "T" or "Points" would differ from a plain one only in letter case.
+"""
 
 from collections.abc import Sequence
 
@@ -12,8 +15,8 @@ TOTALS, VALUE = -1, -2
 
 
 def _over(query: str, columns: Columns) -> str:
-    """The rows as `t`, worked out once, with their columns numbered."""
-    return f"WITH t ({', '.join(f'c{at}' for at in range(len(columns)))}) AS MATERIALIZED (\n{query}\n)"
+    """The rows as `_t`, worked out once, with their columns numbered."""
+    return f"WITH _t ({', '.join(f'c{at}' for at in range(len(columns)))}) AS MATERIALIZED (\n{query}\n)"
 
 
 def _text(sql: str) -> str:
@@ -36,16 +39,16 @@ def _bin(value: str, bins: int) -> str:
 
 
 def count(query: str, _: Columns) -> str:
-    return f"SELECT count(*) FROM (\n{query}\n) AS every_row"
+    return f"SELECT count(*) FROM (\n{query}\n) AS _every_row"
 
 
 def values(query: str, column: Column, most: int) -> str:
     """They name a pivot's columns, so their spelling and order are the same on every engine."""
     name = quote(column.name)
-    distinct = f"SELECT DISTINCT {name} AS v FROM (\n{query}\n) AS every_row WHERE {name} IS NOT NULL"
+    distinct = f"SELECT DISTINCT {name} AS v FROM (\n{query}\n) AS _every_row WHERE {name} IS NOT NULL"
     shown = f"regexp_replace({_text('v')}, '[.]0$', '')" if column.kind is Kind.FLOAT else "v"
     order = 'v COLLATE "C"' if column.kind is Kind.TEXT else "v"
-    return f"SELECT {shown} FROM ({distinct}) AS a ORDER BY {order} LIMIT {most}"
+    return f"SELECT {shown} FROM ({distinct}) AS _a ORDER BY {order} LIMIT {most}"
 
 
 def profile(query: str, columns: Columns) -> str:
@@ -55,16 +58,16 @@ def profile(query: str, columns: Columns) -> str:
         ordered = column.kind in (*NUMBERS, *MOMENTS, Kind.TEXT, Kind.TIME, Kind.INTERVAL)
         value = f"c{at}" if ordered else _text(f"c{at}")
         ends = ", ".join(_text(f"{end}({value})" if ordered else "NULL") for end in ("min", "max"))
-        parts.append(f"SELECT {at}, {TOTALS}, count(*), count({value}), count(DISTINCT {value}), {ends} FROM t")
+        parts.append(f"SELECT {at}, {TOTALS}, count(*), count({value}), count(DISTINCT {value}), {ends} FROM _t")
         if column.kind in NUMBERS | MOMENTS:
-            every = f"SELECT {_number(column, value)} AS v FROM t"
-            finite = f"SELECT v, min(v) OVER () AS low, max(v) OVER () AS high FROM ({every}) AS a WHERE {_finite('v')}"
+            every = f"(SELECT {_number(column, value)} AS v FROM _t) AS _a"
+            finite = f"SELECT v, min(v) OVER () AS low, max(v) OVER () AS high FROM {every} WHERE {_finite('v')}"
             step = _bin("v", BINS)
             if column.kind is Kind.INTEGER:  # a few whole numbers get a step each, or there would be gaps between them
                 step = f"CASE WHEN high - low < {BINS} THEN CAST(v - low AS integer) ELSE {step} END"
-            parts.append(f"SELECT {at}, {step}, count(*), 0, 0, NULL, NULL FROM ({finite}) AS b GROUP BY 2")
+            parts.append(f"SELECT {at}, {step}, count(*), 0, 0, NULL, NULL FROM ({finite}) AS _b GROUP BY 2")
         else:
-            counts = f"SELECT {at}, {VALUE}, count(*), 0, 0, {_text(value)}, NULL FROM t WHERE {value} IS NOT NULL"
+            counts = f"SELECT {at}, {VALUE}, count(*), 0, 0, {_text(value)}, NULL FROM _t WHERE {value} IS NOT NULL"
             parts.append(f"({counts} GROUP BY 6 ORDER BY 3 DESC, 6 LIMIT {COMMONEST})")
     return f"{_over(query, columns)}\n" + "\nUNION ALL ".join(parts)
 
@@ -78,13 +81,13 @@ def series(query: str, columns: Columns, time: Column, value: Column, by: Column
     x, y = (_number(column, f"c{columns.index(column)}") for column in (time, value))
     group = _text(f"c{columns.index(by)}" if by else "NULL")
     return f"""{_over(query, columns)},
-points AS (
+_points AS (
     SELECT *, min(x) OVER () AS low, max(x) OVER () AS high, count(*) OVER (PARTITION BY g) AS n
-    FROM (SELECT {group} AS g, {x} AS x, {y} AS y FROM t) AS a WHERE {_finite("x")} AND {_finite("y")}
+    FROM (SELECT {group} AS g, {x} AS x, {y} AS y FROM _t) AS _a WHERE {_finite("x")} AND {_finite("y")}
 ),
-ranked AS (SELECT *, dense_rank() OVER (ORDER BY n DESC, length(g), g) AS place FROM points)
-SELECT g, min(x), avg(y), min(y), max(y), count(*), (SELECT max(place) FROM ranked)
-FROM ranked WHERE place <= {groups}
+_ranked AS (SELECT *, dense_rank() OVER (ORDER BY n DESC, length(g), g) AS place FROM _points)
+SELECT g, min(x), avg(y), min(y), max(y), count(*), (SELECT max(place) FROM _ranked)
+FROM _ranked WHERE place <= {groups}
 GROUP BY place, g, CASE WHEN n <= {bins} THEN x ELSE {_bin("x", bins)} END
 ORDER BY length(g), g, 2"""
 
@@ -99,10 +102,10 @@ def matches(query: str, columns: Columns, side: Sequence[int], other_rows: int) 
     names = "".join(f", k{at}" for at in keys)
     texts = "".join(f", min({_text(f'c{at}')}) AS k{at}" for at in keys)
     return f"""{_over(query, columns)},
-keys AS (SELECT min(c{rows}) AS n, coalesce(sum(c{other_rows}), 0) AS m{texts} FROM t GROUP BY c{number}),
-kinds AS (
-    SELECT least(m, 2) AS kind, sum(n) OVER same AS all_n, sum(n * m) OVER same AS all_m, m,
+_keys AS (SELECT min(c{rows}) AS n, coalesce(sum(c{other_rows}), 0) AS m{texts} FROM _t GROUP BY c{number}),
+_kinds AS (
+    SELECT least(m, 2) AS kind, sum(n) OVER _same AS all_n, sum(n * m) OVER _same AS all_m, m,
         row_number() OVER (PARTITION BY least(m, 2) ORDER BY m DESC, n DESC{names}) AS place{names}
-    FROM keys WINDOW same AS (PARTITION BY least(m, 2))
+    FROM _keys WINDOW _same AS (PARTITION BY least(m, 2))
 )
-SELECT kind, all_n, all_m, m{names} FROM kinds WHERE place <= {COMMONEST} ORDER BY kind, place"""
+SELECT kind, all_n, all_m, m{names} FROM _kinds WHERE place <= {COMMONEST} ORDER BY kind, place"""
