@@ -18,6 +18,9 @@ def plan(db: Database, session: Session, targets: Sequence[Target], timezone: st
     return Plan(targets, timezone, _listed(statements), list(_unpartitioned(targets)))
 
 
+prepare = plan
+
+
 def write(db: Database, planned: Plan, job: Job, dry_run: bool) -> tuple[list[Report], str]:
     def attempt(careful: bool) -> tuple[list[Report], str]:
         with db._writing(planned.timezone, job, commit=not dry_run) as session:

@@ -27,6 +27,9 @@ def standalone(targets: Sequence[Target], timezone: str) -> Plan:
     return Plan(targets, timezone, write_postgres.statement(body), (), body)
 
 
+prepare = plan
+
+
 def write(db: Database, planned: Plan, job: Job, dry_run: bool) -> tuple[list[Report], str]:
     with db._writing(planned.timezone, job, commit=not dry_run) as session:
         return _run(session, planned)

@@ -35,6 +35,9 @@ class Writer(Protocol):
     def plan(self, db: "Database", session: "Session", targets: Sequence[Target], timezone: str) -> Plan:
         """It only reads the catalog."""
 
+    def prepare(self, db: "Database", session: "Session", targets: Sequence[Target], timezone: str) -> Plan:
+        """A plan that is carried out at once and never shown, so it needs only what `write` reads."""
+
     def write(self, db: "Database", planned: Plan, job: Job, dry_run: bool) -> tuple[list[Report], str]:
         """It gives the SQL that ran too."""
 

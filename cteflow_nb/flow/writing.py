@@ -29,7 +29,13 @@ from cteflow_nb.views.written import Written, WrittenTable
 
 
 def plan(
-    document: Document, db: Database | None, job: Job, node_id: str | None = None, *, standalone: bool = False
+    document: Document,
+    db: Database | None,
+    job: Job,
+    node_id: str | None = None,
+    *,
+    standalone: bool = False,
+    shown: bool = True,
 ) -> Plan:
     """What a write would run. It only reads the catalog.
 
@@ -51,7 +57,8 @@ def plan(
             session.views if session else lambda _: (),
         ).targets(node_ids)
         if db and session and not standalone:
-            return _with_warnings(db._writer.plan(db, session, targets, document.timezone), analysis)
+            make = db._writer.plan if shown else db._writer.prepare
+            return _with_warnings(make(db, session, targets, document.timezone), analysis)
         refuse_frames(targets, db._registered if db else (), "an export")
         return _with_warnings(postgres_writing.standalone(targets, document.timezone), analysis)
 
@@ -76,14 +83,14 @@ def write(
 ) -> execution.Outcome[Written]:
     """Write one Output, or all that are enabled, in one transaction. A dry run rolls it back."""
     db, started = execution.required(db), time.perf_counter()
-    return _carried_out(plan(document, db, job, node_id), document, db, job, started, dry_run)
+    return _carried_out(plan(document, db, job, node_id, shown=False), document, db, job, started, dry_run)
 
 
 def write_step(db: Database, target: Target, analysis: Analysis, job: Job) -> tuple[Written, Sequence[Problem]]:
     """An Output of a run, in a transaction of its own."""
     started = time.perf_counter()
     with db._session(analysis.document.timezone, job) as session:
-        planned = _with_warnings(db._writer.plan(db, session, [target], analysis.document.timezone), analysis)
+        planned = _with_warnings(db._writer.prepare(db, session, [target], analysis.document.timezone), analysis)
     return _carried_out(planned, analysis.document, db, job, started, dry_run=False).value, planned.warnings
 
 

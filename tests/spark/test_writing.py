@@ -133,6 +133,13 @@ def test_what_plain_tables_cannot_do_is_refused_before_one_is_made(flow, mode, w
     assert "processed_custom_data" not in flow.db.tables()
 
 
+def test_no_table_is_written_if_a_later_one_does_not_fit(flow):
+    flow.custom("SELECT 1 AS id").output("first")
+    output(flow, "(1, 'a')", mode="upsert", primary_key="id")
+    assert "an upsert needs MERGE" in str(refusal(flow.write))
+    assert "processed_custom_data" not in flow.db.tables()
+
+
 def test_an_upsert_merges_where_the_format_can(flow, spark_session):
     spark_session.catalog.setCurrentCatalog("memory")
     try:

@@ -36,7 +36,6 @@ class Old(NamedTuple):
             *([f"ALTER TABLE {copy} SET TBLPROPERTIES ({listed})"] if listed else []),
             f"ALTER TABLE {self.name} RENAME TO {aside}",
             f"ALTER TABLE {copy} RENAME TO {self.name}",
-            f"DROP TABLE {aside}",
         ]
 
     def clearing(self, copy: str) -> Iterator[str]:

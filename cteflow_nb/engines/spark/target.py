@@ -41,6 +41,7 @@ class Table:
         self.is_tested = bool(target.key or self._retyped or self._folders or self._csv_texts or self.added)
         self.copy = self._beside("new") if self.exists and self._in_files and target.mode == "overwrite" else ""
         """The table that the rows go to first, as Spark would delete the old files before it has worked them out."""
+        self._spare = self.copy
         self._additions: list[str] = []
         self._compare()
 
@@ -214,14 +215,18 @@ class Table:
         if not self.copy:
             return
         table = replacing.Old(self._session, self._name, self._facts, list(self._theirs))
-        if renames := table.renames(self.copy, self._beside("old")):
+        if renames := table.renames(self.copy, aside := self._beside("old")):
+            self._spare = aside
             yield from renames
             return
         yield from (f"ALTER TABLE {self._name} ADD COLUMN {column}" for column in self._additions)
         yield f"INSERT OVERWRITE {self._name} BY NAME SELECT * FROM {self.copy}"
         if is_filled:
             yield from table.clearing(self.copy)
-        yield f"DROP TABLE {self.copy}"
+
+    def dropping(self) -> list[str]:
+        """What `replacing` has left over."""
+        return [f"DROP TABLE {self._spare}"] if self._spare else []
 
     def _merge(self, rows: str) -> str:
         names = [spelling.name(column.name) for column in self._ours.values()]

@@ -22,8 +22,18 @@ from cteflow_nb.errors import FlowError, Problem, listing
 def plan(db: Database, session: Session, targets: Sequence[Target], timezone: str) -> Plan:
     spark = cast("SparkSession", session)
     tables = [Table(spark, target) for target in targets]
-    statements = [sql for table in tables for sql in (*table.statements(table.rows), *table.replacing(is_filled=False))]
+    statements = [
+        sql
+        for table in tables
+        for sql in (*table.statements(table.rows), *table.replacing(is_filled=False), *table.dropping())
+    ]
     return Plan(targets, timezone, _listed(statements))
+
+
+def prepare(db: Database, session: Session, targets: Sequence[Target], timezone: str) -> Plan:
+    """The first table is compared as it is written. The others must be found fit before that."""
+    plan(db, session, targets[1:], timezone)
+    return Plan(targets, timezone, "")
 
 
 def write(db: Database, planned: Plan, job: Job, dry_run: bool) -> tuple[list[Report], str]:
@@ -68,13 +78,12 @@ def _written(session: SparkSession, target: Target, ran: list[str], dry_run: boo
             report["inserted"] = session.create(stage, table.rows, temporary=True)
             report |= _tested(session, table, stage)
         rows = f"SELECT * FROM {stage}" if is_staged else table.rows
-        before = table.count_before() if dry_run else _change(session, table, rows, ran)
+        before = table.count_before() if dry_run else _fill(session, table, rows, ran)
+        report["deleted"] = before if target.mode == "overwrite" else 0
+        if not dry_run and (after := _finish(session, table, ran, count=not is_staged)) is not None:
+            report["inserted"] = after - before + report["deleted"]
     finally:
         session.drop(stage)
-    report["deleted"] = before if target.mode == "overwrite" else 0
-    if not is_staged:
-        with session.uncancelled():  # the rows are written, so it is too late to stop
-            report["inserted"] = table.count() - before + report["deleted"]
     return report
 
 
@@ -100,21 +109,21 @@ def _tested(session: SparkSession, table: Table, stage: str) -> Iterator[tuple[s
         yield name, _count(session, rows)
 
 
-def _change(session: SparkSession, table: Table, rows: str, ran: list[str]) -> int:
+def _run(session: SparkSession, statements: Iterable[str], ran: list[str]) -> None:
+    for statement in statements:
+        ran.append(statement)
+        session.run(statement)
+
+
+def _fill(session: SparkSession, table: Table, rows: str, ran: list[str]) -> int:
     """Gives how many rows the table had. While a copy is being filled, they can be counted beside it."""
-
-    def run(statements: Iterable[str]) -> None:
-        for statement in statements:
-            ran.append(statement)
-            session.run(statement)
-
     try:
         with ThreadPoolExecutor(1, "cteflow-count") as beside:
             counting = beside.submit(table.count_before)
             if not table.copy:
                 counting.result()
-            run(table.statements(rows))
-            before = counting.result()
+            _run(session, table.statements(rows), ran)
+            return counting.result()
     except FlowError as error:
         if table.copy:
             with contextlib.suppress(FlowError), session.uncancelled():
@@ -122,10 +131,20 @@ def _change(session: SparkSession, table: Table, rows: str, ran: list[str]) -> i
         if ran and ran[-1].startswith("MERGE") and "UNSUPPORTED" in (error.details or ""):
             raise table.refusal("write_mode", NO_MERGE.format("this table's format")) from None
         raise
-    try:
-        with session.uncancelled():
-            run(table.replacing(is_filled=True))
-    except Rejected as error:
-        left = f"{table.target.name} may now be empty or renamed. Its new rows were written whole to {table.copy}."
-        raise Rejected(f"{error} {left}", details=error.details) from None
-    return before
+
+
+def _finish(session: SparkSession, table: Table, ran: list[str], *, count: bool) -> int | None:
+    """Put a copy in place, and count the table while what is left over is dropped. It is too late to stop."""
+    with session.uncancelled(), ThreadPoolExecutor(1, "cteflow-count") as beside:
+        try:
+            _run(session, table.replacing(is_filled=True), ran)
+        except Rejected as error:
+            left = f"{table.target.name} may now be empty or renamed. Its new rows were written whole to {table.copy}."
+            raise Rejected(f"{error} {left}", details=error.details) from None
+        counting = beside.submit(table.count) if count else None
+        try:
+            _run(session, table.dropping(), ran)
+        except Rejected as error:
+            left = f"{table.target.name} has its new rows, and this is left to do: {ran[-1]}."
+            raise Rejected(f"{error} {left}", details=error.details) from None
+        return counting.result() if counting else None
