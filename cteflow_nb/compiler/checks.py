@@ -12,7 +12,8 @@ from cteflow_nb.graph.document import Document
 from cteflow_nb.sql.columns import Columns, Kind
 from cteflow_nb.sql.dialects import Dialect
 from cteflow_nb.sql.inspection import unknown_columns
-from cteflow_nb.sql.names import distinct, matches, quote
+from cteflow_nb.sql.lexer import code
+from cteflow_nb.sql.names import distinct, literal, matches, quote
 from cteflow_nb.steps.base import Build, Input, Place
 
 _MISSING = re.compile(r'there is no (column|table) "(.*?)"\.(?= |$)', re.DOTALL)
@@ -32,7 +33,7 @@ class Checker:
         sources: list[Input | Compiled] = [*self.build.inputs, *self.build.tables, *self.reads]
         typed = all(source.columns is not None and all(column.type for column in source.columns) for source in sources)
         if self.catalog is None or not typed or (not self.reads and not self.build.tables and not node.sql):
-            self._check_names()
+            self._check_names(node)
             return self._named_apart(node, self.build.dialect) if node.columns is not None else node
         refusal = None
         if node.sql:
@@ -40,29 +41,30 @@ class Checker:
                 node = self._described(node)
             except Rejected as error:
                 refusal, node = error, replace(node, details=error.details or "")
-        located = self._try_probes(every=refusal is not None or not node.sql)
+        located = self._try_probes(node, every=refusal is not None or not node.sql)
         if refusal and not located:
-            self.build.fault(Place(), self._explained(str(refusal)))
+            self.build.fault(Place(), self._explained(str(refusal), node))
         return node
 
-    def _try_probes(self, *, every: bool) -> bool:
+    def _try_probes(self, node: Compiled, *, every: bool) -> bool:
         located = False
         for probe in self.build.probes:
             if probe.advisory or (every and probe.place not in {fault.place for fault in self.build.faults}):
                 try:
                     self._describe(self._native(probe.sql)[0])
                 except Rejected as error:
-                    self.build.fault(probe.place, self._explained(str(error)), "warning" if probe.advisory else "error")
+                    message = self._explained(str(error), node)
+                    self.build.fault(probe.place, message, "warning" if probe.advisory else "error")
                     located = located or not probe.advisory
         return located
 
-    def _check_names(self) -> None:
+    def _check_names(self, node: Compiled) -> None:
         known = self.build.column_names()
         if any(columns is not None for columns in known.values()):
             for probe in self.build.probes:
                 if probe.place not in {fault.place for fault in self.build.faults}:
                     for name in unknown_columns(probe.sql, known, self.build.dialect):
-                        message = self._explained(no_column(name))
+                        message = self._explained(no_column(name), node)
                         self.build.fault(probe.place, message, "warning" if probe.advisory else "error")
 
     def _described(self, node: Compiled) -> Compiled:
@@ -131,7 +133,7 @@ class Checker:
             real = {node.cte: node for source in self.reads for node in self.chain(source.node.id)}
             return self.catalog.describe(_over(ctes(list(real.values()), self.document, self.catalog.dialect), select))
 
-    def _explained(self, message: str) -> str:
+    def _explained(self, message: str, node: Compiled) -> str:
         """A missing column or table, with what could be meant."""
         missing = _MISSING.match(message)
         if not missing:
@@ -155,10 +157,26 @@ class Checker:
             return f"{missing[0]} In SQL, write it as {quote(same[0])}."
         has = "table has" if self.build.tables else "input has" if len(sources) == 1 else "inputs have"
         hint = nearest(name.rpartition(".")[2], columns) or message[missing.end() :]
+        hint += _mistaken(name, node.sql)
         return f"{missing[0]}{hint}\nThe {has}: {listing(columns)}."
 
 
+_BEFORE_A_VALUE = ("= ", "> ", "< ", "| ", " like ", " ilike ", "in ( ", " then ", " else ")
 _AS_DOUBLE = (Kind.NUMERIC, Kind.FLOAT)  # DuckDB carries some of PostgreSQL's numerics as doubles
+
+
+def _mistaken(name: str, sql: str) -> str:
+    """Two habits from Python and other databases: text in double quotes, and an alias read beside its making."""
+    tokens = code(sql)
+    for at, token in enumerate(tokens):
+        if token.name != name:
+            continue
+        before = "".join(one.text.lower() + " " for one in tokens[max(at - 2, 0) : at])
+        if before.endswith(" as ") and [one.text for one in tokens[at + 1 : at + 2]] != [")"]:  # else it is a type
+            return " It is made in this same step, so read it in a later one."
+        if token.kind == "quoted" and before.endswith(_BEFORE_A_VALUE):
+            return f" If it is text, write it in single quotes: {literal(name)}."
+    return ""
 
 
 def _over(definitions: Sequence[str], select: str) -> str:

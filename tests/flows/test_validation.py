@@ -12,6 +12,14 @@ def test_a_message_says_where_what_and_what_to_do(flow):
     )
 
 
+def test_text_in_double_quotes_and_an_alias_read_too_soon_are_told_apart_from_a_slip(flow):
+    source = flow.telematics("readings")
+    for condition in ('note = "paid"', 'note IN ("paid", "due")'):
+        assert "write it in single quotes: 'paid'." in str(refusal(source.filter(condition).preview))
+    assert "read it in a later one" in str(refusal(source.arithmetic(kmh="speed / 100", mph="kmh / 1.6").preview))
+    assert "a later one" not in str(refusal(source.arithmetic(day="CAST(date AS date)").preview))
+
+
 def test_all_problems_come_at_once_each_at_its_field(flow):
     source = flow.telematics("readings", time_window_minutes="soon", id="source")
     kept = source.filter("sped > 1", "speed > 1", "nte = 'a'", start="31/01/2024", id="kept")
