@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -68,5 +69,5 @@ def notebook(request, lab, browser, spares):
     opened.close()
     for event, listener in listeners.items():
         page.remove_listener(event, listener)
-    assert [error for error in errors if "blob:" in (error or "")] == []
+    assert [error for error in errors if re.search(r"blob:|cteflow-nb/\w+\.js", error or "")] == []
     assert [url for url in urls if not url.removeprefix("blob:").startswith((lab.url, "data:"))] == []

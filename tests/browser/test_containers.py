@@ -39,6 +39,9 @@ def test_a_container_is_made_changed_and_undone(notebook):
     assert d.edges() == [("container_1", "big"), ("numbers", "container_1")]
     d.drag(d.centre("big"), d.centre("container_1"), holding="Control")
     eventually(containers, [whole | {"collapsed": True}])
+    d.keys.press("/")
+    d.answer("Find", "big\n")
+    eventually(lambda: "Big ones, few" in d.words())
     d.mouse.click(*d.centre("container_1", -75, -29))
     eventually(d.cards, ["big", "few", "numbers"])
     assert len(set(notebook.places().values())) == 3

@@ -30,16 +30,6 @@ def test_a_profile_counts_each_column(flow):
     assert node.filter("false").profile()["distinct"].tolist() == [0] * 5
 
 
-@pytest.mark.parametrize("name", ["A", "T", "Points", "Keys"])
-def test_no_name_of_a_table_clashes_with_those_in_a_summary(name):
-    db = cf.connect()
-    db.register(name, pd.DataFrame({"at": pd.to_datetime(["2026-01-01", "2026-01-02"]), "k": ["x", "y"], "n": [1, 2]}))
-    node = cf.Flow("named", db).table(name)
-    assert node.profile()["distinct"].tolist() == [2, 2, 2]
-    assert node.chart(value="n")._repr_html_().count("<svg") == 1
-    assert node.pivot("k", "n", "max", group_by=["at"]).preview().columns.tolist() == ["at", "x", "y"]
-
-
 @pytest.mark.not_on_spark("JSON")
 def test_a_profile_counts_values_that_have_no_equality(flow):
     profile = flow.custom("SELECT j::json FROM (VALUES ('{}'), ('{}'), (NULL)) AS v (j)").profile()

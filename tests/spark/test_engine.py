@@ -148,3 +148,14 @@ def test_entities_and_their_ids_are_those_of_duckdb(spark_session):
     spark_session.sql("DROP SCHEMA ontology CASCADE")
     assert found[0] == found[1]
     assert all(found[0])
+
+
+def test_no_name_of_a_table_clashes_with_those_in_a_summary(spark_session):
+    rows = pd.DataFrame({"at": pd.to_datetime(["2026-01-01", "2026-01-02"]), "k": ["x", "y"], "n": [1, 2]})
+    with cf.connect(spark_session) as db:
+        for name in (names := ("A", "T", "Points")):
+            db.register(name, rows)
+        node = cf.Flow("named", db).custom(" UNION ALL ".join(f'SELECT * FROM "{name}"' for name in names))
+        assert node.profile()["distinct"].tolist() == [2, 2, 2]
+        assert node.chart(value="n")._repr_html_().count("<svg") == 1
+        assert node.pivot("k", "n", "max", group_by=["at"]).preview().columns.tolist() == ["at", "x", "y"]

@@ -57,7 +57,8 @@ function paintDetails(pen: Pen, box: Box, card: Card, state: State, colour: stri
   const [name, small] = [font(look, 12.5, { bold: true }), font(look, 10.5, { colour: theme.muted })];
   const plain = { ...small, size: 11.5 };
   const note = state === "disabled" ? "disabled" : card.handling?.conditions.length && "conditional";
-  const kind = cut(note ? `${type.title} · ${note}` : type.title, WIDTH - 62, small);
+  const ending = note ? ` · ${note}` : "";
+  const kind = cut(type.title, WIDTH - 62 - widthOf(ending, small), small) + ending;
   pen.rect({ ...at(8, 8), w: 27, h: 27 }, 6, { fill: colour });
   pen.icon(type.icon, at(12.5, 12.5), 18, "#fff");
   pen.text(kind, at(41, 14), small);

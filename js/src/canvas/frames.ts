@@ -58,7 +58,8 @@ export function paintContainer(pen: Pen, item: ContainerItem, look: Look): void 
   const [name, small] = [font(look, 12.5, { bold: true }), font(look, 11, { colour: theme.muted })];
   const toggle = () =>
     pen.icon(container.collapsed ? ICONS.boxPlus : ICONS.boxMinus, { x: box.x + 7, y: box.y + 7 }, 16, theme.muted);
-  paintSelection(pen, key, box, look);
+  const hidden = container.collapsed ? members.filter(({ id }) => look.selection.has(`n:${id}`)) : [];
+  paintSelection(pen, hidden[0] && look.target !== key ? `n:${hidden[0].id}` : key, box, look);
   if (!container.collapsed) {
     pen.rect(box, 10, { fill: look.target === key ? theme.accent : theme.edge, alpha: 0.1 });
     pen.rect(box, 10, line);
@@ -82,7 +83,7 @@ export function paintContainer(pen: Pen, item: ContainerItem, look: Look): void 
     pen.rect(box, 8, { ...line, fill: container.disabled ? theme.canvas : theme.surface });
     if (zoom < DETAIL_ZOOM) paintName(pen, box, container.label, ICONS.container, SLATE, look);
     else {
-      const names = members.slice(0, 8).map((member) => member.label || member.id);
+      const names = [...new Set([...hidden, ...members])].slice(0, 8).map((member) => member.label || member.id);
       toggle();
       pen.text(cut(container.label, WIDTH - 54, name), { x: box.x + 29, y: box.y + 15.5 }, name);
       pen.text(about, { x: box.x + 9, y: box.y + 37 }, { ...small, colour: theme.text });
