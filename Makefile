@@ -12,7 +12,7 @@ demo: .venv/.lab ## Open JupyterLab on the first notebook
 
 test: $(BIN)/pip ## Install what is missing, and run every check
 	$(MAKE) --jobs 3 --no-print-directory lint .venv/dbt/.installed
-	$(BIN)/pytest tests --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest tests --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 	history=$$(mktemp -d) && trap 'rm -r "$$history"' EXIT && CTEFLOW_HISTORY=$$history/history.sqlite \
 		binder/start $(BIN)/pytest notebooks --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
 

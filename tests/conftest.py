@@ -35,14 +35,30 @@ ON_SPARK = (
 ON_SPARK += ("engines/test_arrow", "engines/test_values", "variables/test_filling")
 
 
-def pytest_collection_modifyitems(items):
-    def is_kept(item):
-        given = getattr(getattr(item, "callspec", None), "params", {})
-        if given.get("db") != "spark" and given.get("flow") != ("spark", "postgres"):
-            return True
-        return item.nodeid.removeprefix("tests/").startswith(ON_SPARK) and not item.get_closest_marker("not_on_spark")
+def takes_spark(item):
+    """As one of several engines."""
+    given = getattr(getattr(item, "callspec", None), "params", {})
+    return given.get("db") == "spark" or given.get("flow") == ("spark", "postgres")
 
+
+def is_kept(item):
+    is_of_rows = item.nodeid.removeprefix("tests/").startswith(ON_SPARK)
+    return not takes_spark(item) or (is_of_rows and not item.get_closest_marker("not_on_spark"))
+
+
+def group(item):
+    """A group runs in one worker, so only one starts Spark, and one the browser."""
+    if takes_spark(item) or "spark_session" in item.fixturenames:
+        return "spark"
+    return "browser" if item.path.parent.name == "browser" else item.nodeid.partition("::")[0]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
     items[:] = filter(is_kept, items)
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    items.sort(key=lambda item: group(item) not in ("browser", "spark"))  # the longest go first
 
 
 @pytest.fixture(scope="session", autouse=True)
