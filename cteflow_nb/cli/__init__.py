@@ -27,6 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     console = Console(words)
     with _signals() as received, warnings.catch_warnings():
         warnings.simplefilter("always", FlowWarning)
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # our rows come by Arrow
         warnings.showwarning = lambda message, *_, **__: console.warn(str(message))
         try:
             try:
@@ -58,7 +59,8 @@ def _as_failure(error: BaseException, received: list[int]) -> Failure:
         raise error
     if received or isinstance(error, KeyboardInterrupt):
         facts = error.facts if isinstance(error, Failure) else {}
-        return Failure(Exit(128 + [*received, signal.SIGINT][0]), FlowError(f"interrupted. {_STOPPED}"), **facts)
+        left = " ".join(getattr(error, "__notes__", [_STOPPED]))
+        return Failure(Exit(128 + [*received, signal.SIGINT][0]), FlowError(f"interrupted. {left}"), **facts)
     if isinstance(error, Failure):
         return error
     if isinstance(error, SystemExit):  # JupyterLab's

@@ -14,8 +14,10 @@ STOP_SECONDS = 5  # how long to wait for a cancelled job to end
 
 
 class Cancelled(FlowError):
-    def __init__(self) -> None:
-        super().__init__("the query was cancelled.")
+    def __init__(self, remains: str = "") -> None:
+        """`remains` tells of work that could not be taken back."""
+        super().__init__(f"the query was cancelled.{remains}")
+        self.remains = remains.strip()
 
 
 class Job:
@@ -74,8 +76,10 @@ def interruptibly(work: Callable[[Job], T], waiting: Callable[[], None] = lambda
     try:
         while not futures.wait([future], timeout=0.1).done:
             waiting()
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         job.cancel()
-        futures.wait([future], timeout=STOP_SECONDS)
+        error = futures.wait([future], timeout=STOP_SECONDS).done and future.exception()
+        if isinstance(error, Cancelled) and error.remains:
+            interrupt.add_note(error.remains)
         raise
     return future.result()

@@ -85,7 +85,7 @@ def test_a_setting_under_which_rows_would_differ_is_refused(spark_session, setti
 def test_a_server_that_is_not_there_is_given_up_on_and_its_token_is_not_shown():
     error = refusal(cf.connect, f"sc://127.0.0.1:{free_port()}/;token=hush")
     assert "could not connect to Spark" in str(error)
-    assert "hush" not in str(error)
+    assert not any(word in str(error) for word in ("hush", "RpcError"))
 
 
 def test_without_pyspark_nothing_imports_it_and_asking_says_what_to_install():

@@ -1,10 +1,13 @@
 """Writes to Spark's catalog tables."""
 
 import datetime as dt
+import signal
+import threading
 
 import pytest
 
 import cteflow_nb as cf
+from tests.support.designer import eventually
 from tests.support.rows import refusal
 
 TABLE = "processed_custom_data.t"
@@ -94,14 +97,61 @@ def test_a_write_sees_what_another_session_wrote_to_its_table(flow):
 
 
 def test_a_refused_write_leaves_the_table_as_it_was(flow):
-    made(flow, "(id int, v string) USING csv")
-    for text in ("''", "' a'", "E'a\\nb'"):
-        assert "would lose the blanks or line breaks" in str(refusal(output(flow, f"(2, {text})").write))
+    made(flow, "(id int, v varchar(4)) USING csv OPTIONS (nullValue 'NA')")
+    lossy = output(flow, "(2, ' a'), (3, E'a\\nb'), (4, 'NA'), (5, 'fine')")
+    message = str(refusal(lossy.write))
+    assert [row in message for row in ("('2', ' a')", "('3', 'a\\nb')", "('4', 'NA')", "fine")] == [True] * 3 + [False]
+    assert "v holds 4 characters" in str(refusal(lambda: output(flow, "(2, 'longer')").write(dry_run=True)))
+    assert "id is integer in" in str(refusal(output(flow, "(3000000000, 'a')").write))
+    assert "not partitioned in this way" in str(refusal(output(flow, "(2, 'a')", partition_by="v").write))
+    assert flow.db.tables()["processed_custom_data"] == ["t"]
     failing = flow.custom(f"SELECT 1 / (id - 1) AS id, v, 1 AS more FROM {TABLE}")
     assert "zero" in str(refusal(failing.output("t", add_columns=True, id="out").write))
     assert "Use the letters a to z" in str(refusal(failing.output("a b").write))
     output(flow, "(2, 'a, b')").write()
     assert stored(flow, "*") == [(1, "old"), (2, "a, b")]
+
+
+def test_an_overwrite_brings_cached_queries_of_the_table_up_to_date(flow):
+    spark = made(flow, "(id int, v string) USING parquet")
+    cached = spark.sql(f"SELECT count(*) FROM {TABLE}").cache()
+    assert cached.first()[0] == 1
+    assert counts(output(flow, "(2, 'a'), (3, 'b')", mode="overwrite")) == (2, 0, 1)
+    assert flow.custom(f"SELECT count(*) AS n FROM {TABLE}").preview()["n"].tolist() == [2]
+    assert spark.sql(f"SELECT count(*) FROM {TABLE}").first()[0] == 2
+    cached.unpersist()
+
+
+@pytest.mark.parametrize("provider", ["org.apache.spark.sql.parquet", "jdbc"])
+def test_no_format_loses_its_rows_to_a_query_that_reads_them_or_fails(flow, provider):
+    spark, url = flow.db._spark, "jdbc:derby:memory:written;create=true"
+    spark.sql("CREATE SCHEMA processed_custom_data")
+    rows = spark.sql("SELECT explode(array(1, 2)) AS N")
+    if provider == "jdbc":
+        rows.write.jdbc(url, "T")
+        spark.sql(f"CREATE TABLE {TABLE} USING jdbc OPTIONS (url '{url}', dbtable 'T')")
+    else:
+        rows.write.format(provider).saveAsTable(TABLE)
+
+    def overwritten(value):
+        return flow.custom(f'SELECT {value} AS "N" FROM {TABLE}', id="given").output("t", mode="overwrite", id="out")
+
+    assert counts(overwritten('"N" + 10')) == (2, 0, 2)
+    assert "zero" in str(refusal(overwritten('1 / ("N" - 12)').write))
+    assert stored(flow, "N") == [(11,), (12,)]
+
+
+def test_an_interrupt_names_the_tables_that_stay(flow):
+    flow.custom("SELECT 1 AS id").output("first")
+    flow.custom("SELECT max(md5(n::text)) AS v FROM generate_series(1, 2000000000) AS g (n)").output("t")
+
+    def interrupt():
+        eventually(lambda: flow.db._spark.catalog.tableExists("processed_custom_data.first"))
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt, match=r"written before, and stay: .*first"):
+        flow.write()
 
 
 def test_keys_and_checks_are_tested_before_the_table_changes(flow):
@@ -123,6 +173,8 @@ def test_partitions_go_by_the_flows_days_and_an_overwrite_replaces_them_all(flow
     with setting("spark.sql.sources.partitionOverwriteMode", "dynamic"):
         output(flow, "(3, TIMESTAMPTZ '2024-01-02 00:00+00')", **options).write()
     assert stored(flow, "id, v_day") == [(3, dt.date(2024, 1, 2))]
+    flow["given"].output("flat", id="out").write()
+    assert "not partitioned in this way" in str(refusal(flow["given"].output("flat", id="out", **options).write))
     blank = flow.custom("SELECT 1 AS id, '' AS v").output("by_text", partition_by="v")
     assert 'read the partition "" back as NULL' in str(refusal(blank.write))
 

@@ -28,6 +28,8 @@ def explained(error: Exception) -> str:
     if "FAILED_READ_FILE.FILE_NOT_EXIST" in str(error):
         advice = "Call spark.catalog.refreshTable(name), and make and register any DataFrame of it again."
         return f"a table's files have been replaced since Spark listed them. {advice}"
+    if "_InactiveRpcError" in str(error) and (said := re.search(r'details = "(.*)"', str(error))):
+        return f"{said[1].rstrip('.')}."
     words = _ADVICE.sub("", re.sub(r"^[A-Z][A-Z_0-9.]+: ", "", details(error)))
     return words.rstrip(".; ") + "."
 

@@ -36,6 +36,7 @@ class Old(NamedTuple):
             *([f"ALTER TABLE {copy} SET TBLPROPERTIES ({listed})"] if listed else []),
             f"ALTER TABLE {self.name} RENAME TO {aside}",
             f"ALTER TABLE {copy} RENAME TO {self.name}",
+            f"REFRESH {spelling.text(facts['Location'])}",  # or a cached query of the table would keep its old rows
         ]
 
     def clearing(self, copy: str) -> Iterator[str]:

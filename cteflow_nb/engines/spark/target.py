@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from cteflow_nb.compiler.write_plan import Target
 from cteflow_nb.engines.spark import replacing, values
+from cteflow_nb.engines.spark.formats import Format
 from cteflow_nb.engines.spark.session import SparkSession
 from cteflow_nb.errors import FlowError, Problem
 from cteflow_nb.sql.columns import MOMENTS, NUMBERS, Column, Kind
@@ -16,7 +17,6 @@ from cteflow_nb.sql.translate.terms import refusing
 NO_MERGE = (
     "an upsert needs MERGE, which {} lacks. Use a Delta or Iceberg table, or overwrite, or append with skip_existing."
 )
-_FILES = ("parquet", "orc", "csv", "json", "avro", "text", "xml", "hive")
 _FAMILIES = (NUMBERS, MOMENTS, {Kind.ARRAY})
 
 
@@ -33,13 +33,15 @@ class Table:
         pairs = [(column, self._theirs[name]) for name, column in self._ours.items() if name in self._theirs]
         self._retyped = [(ours, theirs) for ours, theirs in pairs if _stored(ours) != theirs.type]
         self._facts = self._described()
-        self._in_files = self._facts.get("Provider", "").lower() in _FILES
+        self._in_files, self.is_text, is_atomic = Format.of(self._facts)
         self._same_key = " AND ".join(f"{self._kept(name)} = new_rows.{quote(name)}" for name in target.key)
         self._folders = [one for one in self._ours.values() if one.kind is Kind.TEXT and self._is_folder(one)]
-        is_csv = self._facts.get("Provider", "").lower() == "csv"
-        self._csv_texts = [one for one in self._ours.values() if is_csv and one.kind is Kind.TEXT]
-        self.is_tested = bool(target.key or self._retyped or self._folders or self._csv_texts or self.added)
-        self.copy = self._beside("new") if self.exists and self._in_files and target.mode == "overwrite" else ""
+        self._lengths = {ours: most for ours, _ in pairs if (most := self._facts.get(f"length {ours.name.lower()}"))}
+        is_fragile = self.exists and not (self._in_files or is_atomic)
+        tests = target.key or self._retyped or self._folders or self._lengths or self.added
+        self.is_tested = bool(tests or self.is_text or is_fragile)
+        """The rows are then all worked out, and kept by the executors, before the table is touched."""
+        self.copy = self.beside("new") if self.exists and self._in_files and target.mode == "overwrite" else ""
         """The table that the rows go to first, as Spark would delete the old files before it has worked them out."""
         self._spare = self.copy
         self._additions: list[str] = []
@@ -60,19 +62,26 @@ class Table:
         """The table may spell a column in another case than the result does."""
         return f"kept.{quote(theirs.name if (theirs := self._theirs.get(name.lower())) else name)}"
 
-    def _beside(self, word: str) -> str:
+    def beside(self, word: str) -> str:
         return spelling.name(self.target.schema, f"{self.target.table}_cteflow_{word}_{secrets.token_hex(3)}")
 
     def _described(self) -> dict[str, str]:
-        """The table's properties, and each column that it is partitioned by under `by <name>`."""
+        """The table's properties, `by <name>` for a column that partitions it, and `length <name>` for a varchar."""
         spark = self._session.spark
         with self._session.asking():
             if not self.exists:
                 is_builtin = spark.catalog.currentCatalog() == "spark_catalog"
                 return {"Provider": spark.conf.get("spark.sql.sources.default") if is_builtin else ""}
-            rows = spark.sql(f"DESCRIBE TABLE EXTENDED {self._name}").collect()[len(self._theirs) :]
+            rows = spark.sql(f"DESCRIBE TABLE EXTENDED {self._name}").collect()
+        columns, rows = rows[: len(self._theirs)], rows[len(self._theirs) :]
+        sized = {row[0].lower(): re.fullmatch(r"(?:var)?char\((\d+)\)", row[1]) for row in columns}
+        facts = {f"length {name}": found[1] for name, found in sized.items() if found}
         end = next((at for at, row in enumerate(rows) if row[0].startswith("# Detailed")), len(rows))
-        return {f"by {row[0].lower()}": "" for row in rows[:end]} | {row[0]: row[1] for row in rows[end:]}
+        return (
+            facts
+            | {f"by {row[0].lower()}": "" for row in rows[:end] if row[0]}
+            | {row[0]: row[1] for row in rows[end:]}
+        )
 
     def _is_folder(self, column: Column) -> bool:
         by = f"by {column.name.lower()}" in self._facts if self.exists else column.name == self._partition
@@ -90,9 +99,8 @@ class Table:
                 raise self.refusal("partition_by", f"{message} For a time, write DATE({quote(column)}).")
             return column, target.query
         if (name := f"{column}_{unit}").lower() in given:
-            raise self.refusal(
-                "partition_by", f"the partitions need a column {name}, and the result has one. Rename it."
-            )
+            message = f"the partitions add a column {name}, and the result has one. Leave it out, or rename it."
+            raise self.refusal("partition_by", message)
         if self.exists and name.lower() not in self._theirs:
             return "", target.query
         start = f"date_trunc({literal(unit)}, {quote(column)})"
@@ -111,6 +119,14 @@ class Table:
             raise self.refusal("table_name", message)
         if "VIEW" in self._facts.get("Type", ""):
             raise self.refusal("table_name", f"{target.name} is a view, and only a table can be written.")
+        if (
+            self.exists
+            and self._in_files
+            and target.partitioning
+            and f"by {self._partition.lower()}" not in self._facts
+        ):
+            message = f"{target.name} is not partitioned in this way. Leave partition_by out, or drop the table."
+            raise self.refusal("partition_by", message)
         new = ", ".join(f"{quote(column.name)} ({column.type})" for column in self.added)
         lacking = ", ".join(quote(column.name) for name, column in self._theirs.items() if name not in self._ours)
         unlike = ", ".join(
@@ -141,12 +157,10 @@ class Table:
             name, message = quote(column.name), "Spark would read the partition {} back as NULL. Replace that value."
             found = f"{name} IN ('', '__HIVE_DEFAULT_PARTITION__')"
             yield "partition_by", message, f"""SELECT DISTINCT '"' || {name} || '"' FROM {rows} WHERE {found}"""
-        for column in self._csv_texts:
-            name, advice = quote(column.name), "Clean them in the flow, or write a table of Parquet."
-            message = f"a table of CSV files would lose the blanks or line breaks of these in {name}: {{}}. {advice}"
-            breaks = f"strpos({name}, chr(10)) + strpos({name}, chr(13)) > 0"
-            found = f"ascii({name}) <= 32 OR ascii(right({name}, 1)) <= 32 OR {breaks}"
-            yield "table_name", message, f"""SELECT DISTINCT '"' || {name} || '"' FROM {rows} WHERE {found}"""
+        for column, most in self._lengths.items():
+            name = quote(column.name)
+            message = f"{name} holds {most} characters in {target.name}, and these have more: {{}}. Cut them."
+            yield "table_name", message, f"SELECT {name} FROM {rows} WHERE length(rtrim({name})) > {most}"
         if not target.key:
             return
         names = [quote(name) for name in target.key]
@@ -182,14 +196,10 @@ class Table:
             counted["updated"] = f"{stage} AS new_rows WHERE {self._is_there(self._differs(before_adding=True))}"
         return counted
 
-    def statements(self, rows: str) -> Iterator[str]:
-        """In Spark's SQL, up to the filling of the `copy`, if there is one. `rows` is a query in PostgreSQL's."""
-        target, session = self.target, self._session
+    def selected(self, rows: str) -> str:
+        """In Spark's SQL, the rows that go to the table, in its types. `rows` is a query in PostgreSQL's."""
         if not self.exists:
-            yield f"CREATE SCHEMA IF NOT EXISTS {spelling.name(target.schema)}"
-            by = f" PARTITIONED BY ({spelling.name(self._partition)})" if self._partition else ""
-            yield f"CREATE TABLE {self._name}{by} AS\n{session.translated(rows).sql}"
-            return
+            return self._session.translated(rows).sql
         retyped = {ours.name: theirs.type for ours, theirs in self._retyped}
         items = ", ".join(
             f"CAST({name} AS {retyped[one.name]}) AS {name}" if one.name in retyped else name
@@ -197,25 +207,35 @@ class Table:
             for name in [quote(one.name)]
         )
         select = f"SELECT {items} FROM (\n{rows}\n) AS new_rows"
-        skips = target.skip_existing and target.mode == "append"
-        found = session.translated(select + f" WHERE NOT {self._is_there()}" * skips)
+        skips = self.target.skip_existing and self.target.mode == "append"
+        found = self._session.translated(select + f" WHERE NOT {self._is_there()}" * skips)
         kinds = dict(zip(self._ours.values(), found.types, strict=True))
         self._additions = [f"{spelling.name(one.name)} {spelling.spelled(kinds[one].carrier)}" for one in self.added]
-        if self.copy:
-            yield f"CREATE TABLE {self.copy} LIKE {self._name}"
-        filled = self.copy or self._name
+        return found.sql
+
+    def statements(self, rows: str, trial: str = "") -> Iterator[str]:
+        """Up to the filling of the `copy`, if there is one. With `trial`, they make and fill only that table."""
+        target, select, copy = self.target, self.selected(rows), trial or self.copy
+        filled = copy or self._name
+        if not self.exists:
+            yield f"CREATE SCHEMA IF NOT EXISTS {spelling.name(target.schema)}"
+            by = f" PARTITIONED BY ({spelling.name(self._partition)})" if self._partition else ""
+            yield f"CREATE TABLE {filled}{by} AS\n{select}"
+            return
+        if copy:
+            yield f"CREATE TABLE {copy} LIKE {self._name}"
         yield from (f"ALTER TABLE {filled} ADD COLUMN {column}" for column in self._additions)
         if target.mode == "upsert":
-            yield self._merge(found.sql)
+            yield self._merge(select)
         else:
-            yield f"INSERT {'OVERWRITE' if target.mode == 'overwrite' else 'INTO'} {filled} BY NAME\n{found.sql}"
+            yield f"INSERT {'OVERWRITE' if target.mode == 'overwrite' else 'INTO'} {filled} BY NAME\n{select}"
 
     def replacing(self, *, is_filled: bool) -> Iterator[str]:
         """What puts the copy in the table's place."""
         if not self.copy:
             return
         table = replacing.Old(self._session, self._name, self._facts, list(self._theirs))
-        if renames := table.renames(self.copy, aside := self._beside("old")):
+        if renames := table.renames(self.copy, aside := self.beside("old")):
             self._spare = aside
             yield from renames
             return

@@ -13,6 +13,7 @@ from cteflow_nb.compiler.write_plan import SAMPLES, Gate, Target
 from cteflow_nb.engines.base import Database, Session
 from cteflow_nb.engines.jobs import Cancelled, Job
 from cteflow_nb.engines.rows import Rows
+from cteflow_nb.engines.spark import formats
 from cteflow_nb.engines.spark.session import SparkSession
 from cteflow_nb.engines.spark.target import NO_MERGE, Table
 from cteflow_nb.engines.writing import Plan, Report
@@ -56,9 +57,10 @@ def _listed(statements: Sequence[str]) -> str:
 
 
 def _placed(error: FlowError, target: Target, stays: Sequence[str], ran: Sequence[str]) -> FlowError:
+    more = f"\nThese were written before, and stay: {listing(stays)}." if stays else ""
     if isinstance(error, Cancelled):
-        return error
-    (problem, *_), more = error.problems, f"\nThese were written before, and stay: {listing(stays)}." if stays else ""
+        return Cancelled(more)
+    problem, *_ = error.problems
     problem = replace(problem, node=problem.node or target.node, where=problem.where or target.where)
     return type(error)(
         problems=[replace(problem, message=problem.message + more)], sql=_listed(ran), details=error.details
@@ -77,6 +79,8 @@ def _written(session: SparkSession, target: Target, ran: list[str], dry_run: boo
         if is_staged:
             report["inserted"] = session.create(stage, table.rows, temporary=True)
             report |= _tested(session, table, stage)
+        if table.is_text and (table.exists or not dry_run):
+            _try_as_text(session, table, f"SELECT * FROM {stage}")
         rows = f"SELECT * FROM {stage}" if is_staged else table.rows
         before = table.count_before() if dry_run else _fill(session, table, rows, ran)
         report["deleted"] = before if target.mode == "overwrite" else 0
@@ -103,10 +107,28 @@ def _pass(session: SparkSession, gate: Gate) -> None:
 def _tested(session: SparkSession, table: Table, stage: str) -> Iterator[tuple[str, int]]:
     """Refuse bad rows, and give the counts that a merge will have."""
     for field, message, select in table.tests(stage):
-        if samples := [row[0] for row in session.execute(f"{select} LIMIT {SAMPLES}")]:
+        try:
+            samples = [row[0] for row in session.execute(f"{select} LIMIT {SAMPLES}")]
+        except Rejected as error:  # a value is too large even to be tried
+            samples = [str(error).strip(" .")]
+        if samples:
             raise table.refusal(field, ", ".join(samples).join(message.rsplit("{}", 1)))
     for name, rows in table.merged(stage).items():
         yield name, _count(session, rows)
+
+
+def _try_as_text(session: SparkSession, table: Table, rows: str) -> None:
+    """What text files lose depends on their options, so the rows are written to a table like it, and read back."""
+    trial = table.beside("trial")
+    try:
+        _run(session, table.statements(rows, trial), [])
+        lost = formats.changed_rows(session, table.selected(rows), trial, SAMPLES)
+    finally:
+        with contextlib.suppress(FlowError), session.uncancelled():
+            session.run(f"DROP TABLE IF EXISTS {trial}")
+    if lost:
+        message = f"the text files of {table.target.name} would not give these rows back: {', '.join(lost)}."
+        raise table.refusal("table_name", f"{message} Clean them in the flow, or write a table of Parquet.")
 
 
 def _run(session: SparkSession, statements: Iterable[str], ran: list[str]) -> None:
