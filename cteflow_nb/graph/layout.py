@@ -61,8 +61,8 @@ def make_room(document: Document, node_id: str, source: str, target: str) -> Doc
     lack = max(0, start.x + 2 * COLUMN - end.x) if end.x > start.x and len(following) <= MOST_SHIFTED else 0
     document = edits.move(document, {other: Position(places[other].x + lack, places[other].y) for other in following})
     room = _Room(place for other, place in positions(document).items() if other != node_id)
-    middle = Position(round((start.x + end.x + lack) / 2), round((start.y + end.y) / 2))
-    return edits.move(document, {node_id: room.free(middle)})
+    near = [Position(round((start.x + end.x + lack) / 2), round(y)) for y in ((start.y + end.y) / 2, start.y, end.y)]
+    return edits.move(document, {node_id: next((one for one in near if room.free(one) == one), room.free(near[0]))})
 
 
 def free_place(document: Document, wanted: Position) -> Position:

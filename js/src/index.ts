@@ -2,7 +2,7 @@
 
 import type { AnyModel, RenderProps } from "@anywidget/types";
 import { fill, h } from "./dom";
-import { whoIsThis } from "./host";
+import { watchHealth, whoIsThis } from "./host";
 import { Kernel } from "./kernel";
 import { evaluate } from "./script";
 import type { Failure, Person, Snapshot } from "./types";
@@ -24,7 +24,11 @@ async function open(root: HTMLElement, model: AnyModel, kernel: Kernel, signal: 
 }
 
 function render({ model, el }: RenderProps): () => void {
-  const waiting = h("p", { class: "cf-empty" }, "Waiting for the kernel. If it was restarted, run this cell again.");
+  const waiting = h(
+    "p",
+    { class: "cf-empty" },
+    "Waiting for the kernel, which may be busy. If it was restarted, run this cell again.",
+  );
   const root = h(
     "div",
     { class: "cf-designer tex2jax_ignore mathjax_ignore", tabindex: "-1", "data-jp-suppress-context-menu": true },
@@ -32,6 +36,7 @@ function render({ model, el }: RenderProps): () => void {
   );
   el.append(root);
   const [kernel, life] = [new Kernel(model), new AbortController()];
+  watchHealth(model, (health) => health === "gone" && kernel.abandon(), life.signal);
   open(root, model, kernel, life.signal).catch((failure: Failure) => {
     fill(root, h("p", { class: "cf-empty", role: "alert" }, `The flow could not be opened. ${failure.message}`));
     if (failure instanceof Error) throw failure;

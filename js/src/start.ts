@@ -17,14 +17,7 @@ export async function start(
   signal: AbortSignal,
 ): Promise<void> {
   let store: Store | undefined;
-  watchHealth(
-    model,
-    (health) => {
-      if (health === "gone") kernel.abandon();
-      store?.setHealth(health);
-    },
-    signal,
-  );
+  watchHealth(model, (health) => store?.setHealth(health), signal);
   const snapshot = await joined;
   if (signal.aborted) return;
   store = new Store(kernel, person, snapshot);

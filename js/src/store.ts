@@ -1,4 +1,5 @@
 import { deduce, type Facts, hasError, RUN_STATES, type State } from "./facts";
+import type { Drafts } from "./forms/control";
 import type { Health } from "./host";
 import { ICONS, SLATE } from "./icons";
 import type { Kernel } from "./kernel";
@@ -40,11 +41,13 @@ export class Store {
   /** The node being previewed, and the stamp at which each node's preview failed. */
   readonly previews = { running: null as string | null, failed: new Map<string, number>() };
   trace: Sent.Trace | null = null;
-  readonly drafts = new Map<string, Record<string, string>>();
+  readonly drafts = new Map<string, Drafts>();
   /** Why the last command was refused. */
   refusal: string | null = null;
   /** The number of commands that the kernel has kept waiting. */
   overdue = 0;
+  /** Whether the kernel went with an edit unanswered. */
+  hasLostEdits = false;
   health: Health = "well";
   /** Sends what was typed and not yet sent. */
   flush: () => void = () => {};
@@ -53,6 +56,7 @@ export class Store {
   private readonly types: Map<string, NodeType>;
   private readonly sizes = new Map<string, Size & { stamp: number }>();
   private readonly listeners: (() => void)[] = [];
+  private unanswered = 0;
   private facts = new Map<string, Facts>();
   /** Of the last update; null while the whole flow is being asked for again. */
   private number: number | null = null;
@@ -203,6 +207,7 @@ export class Store {
 
   setHealth(health: Health): void {
     this.health = health;
+    this.hasLostEdits ||= health === "gone" && this.unanswered > 0;
     if (health === "well") this.rejoin();
     this.changed();
   }
@@ -213,23 +218,36 @@ export class Store {
     return this.kernel.request<T>(command, args, content);
   }
 
-  /** A command whose refusal is shown above the canvas. It then gives undefined. */
-  async command<T = null>(command: string, args: object = {}, content?: ArrayBuffer): Promise<T | undefined> {
-    let [late, refusal] = [0, null as string | null];
+  /** A request that the kernel should answer at once. Until it has, nothing is said to be saved. */
+  async edit<T = void>(command: string, args: object, content?: ArrayBuffer): Promise<T> {
+    let late = 0;
     const timer = setTimeout(() => {
       late = 1;
       this.overdue += 1;
       this.changed();
     }, PATIENCE_MS);
+    this.unanswered += 1;
     try {
-      return await this.ask<T>(command, args, content);
+      return await this.kernel.request<T>(command, args, content);
+    } finally {
+      clearTimeout(timer);
+      this.unanswered -= 1;
+      this.overdue -= late;
+      if (late) this.changed();
+    }
+  }
+
+  /** An edit after all that was typed, whose refusal is shown above the canvas. It then gives undefined. */
+  async command<T = null>(command: string, args: object = {}, content?: ArrayBuffer): Promise<T | undefined> {
+    let refusal: string | null = null;
+    this.flush();
+    try {
+      return await this.edit<T>(command, args, content);
     } catch (error) {
       refusal = (error as Failure).message;
       return undefined;
     } finally {
-      clearTimeout(timer);
-      this.overdue -= late;
-      if (late || refusal !== this.refusal) this.refuse(refusal);
+      if (refusal !== this.refusal) this.refuse(refusal);
     }
   }
 

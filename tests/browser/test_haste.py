@@ -37,6 +37,43 @@ def test_keys_typed_while_the_kernel_is_busy_reach_what_is_being_made(notebook):
     expect(d.stage).to_be_focused()
 
 
+def test_a_form_that_is_opened_again_shows_what_still_waits_for_the_kernel(notebook):
+    d = notebook.open(NUMBERS)
+    notebook.client.execute("import os, time\nwhile not os.path.exists('go'): time.sleep(0.05)")
+    for more in (" AND n <> 9", " AND n <> 10"):
+        d.select("big")
+        d.inspector.get_by_label("Condition", exact=True).click()
+        d.keys.press("End")
+        d.keys.type(more)
+        d.select("few")
+    expect(d.notices).to_contain_text("The kernel has not answered")
+    (notebook.folder / "go").touch()
+    notebook.expect("flow['big'].dynamic_conditions[0]", "n > 7 AND n <> 9 AND n <> 10")
+    expect(d.notices).not_to_contain_text("The kernel has not answered")
+
+
+def test_a_note_is_kept_as_it_is_typed_and_escape_takes_that_back(notebook):
+    d = notebook.open(NUMBERS)
+    d.select("few")
+    d.keys.press("n")
+    d.answer("Text of the note", "So far")
+    eventually(lambda: notebook.layout()["notes"][0]["text"], "So far")
+    d.keys.press("Control+s")
+    eventually(lambda: "widget-view" in (notebook.folder / "test.ipynb").read_text())
+    expect(d.stage).to_be_focused()
+    d.keys.press("F2")
+    d.answer("Text of the note", "A slip")
+    eventually(lambda: notebook.layout()["notes"][0]["text"], "A slip")
+    d.keys.press("Escape")
+    eventually(lambda: notebook.layout()["notes"][0]["text"], "So far")
+
+    d.select("big")
+    d.inspector.get_by_label("Condition", exact=True).click()
+    d.keys.type(" AND z")
+    d.keys.press("Escape")
+    expect(d.stage).to_be_focused()
+
+
 @pytest.mark.own_tab
 def test_the_designer_opens_in_a_page_too_busy_for_anywidget(notebook):
     notebook.page.add_init_script(

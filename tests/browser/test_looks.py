@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import cteflow_nb as cf
-from tests.browser.flows import IN_FILE, NUMBERS
+from tests.browser.flows import IN_FILE
 from tests.support.designer import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -107,6 +107,14 @@ def test_no_control_is_cut_off(notebook, fleet_url, width):
     for card in d.cards():
         d.select(card)
         assert d.root.evaluate(CUT_OFF) == []
+    frame = d.root.bounding_box()
+    for name in ("Save as", "History", "Import", "Write", "Connection", "Keys"):
+        d.root.locator(".cf-toolbar").get_by_role("button", name=name, exact=True).click()
+        if name == "Import":
+            d.entry("Steps from a query…").click()
+        box = d.root.get_by_role("dialog").bounding_box()
+        assert frame["x"] <= box["x"] <= frame["x"] + frame["width"] - box["width"], name
+        d.keys.press("Escape")
 
 
 @pytest.mark.own_tab
@@ -131,7 +139,12 @@ def test_notebook_7_from_an_empty_canvas_until_the_kernel_is_gone(notebook):
 
 @pytest.mark.own_tab
 def test_a_kernel_that_dies_is_noticed(notebook):
-    d = notebook.open(NUMBERS)
-    notebook.client.execute("import os; os._exit(1)")
+    d = notebook.open(IN_FILE)
+    d.select("kept")
+    notebook.client.execute("import os, time\nwhile not os.path.exists('go'): time.sleep(0.05)\nos._exit(1)")
+    d.type("Label", "Too late")
+    expect(d.root).to_contain_text("Last edits not saved")
+    (notebook.folder / "go").touch()
     expect(d.notices).to_contain_text("The kernel is gone")
+    expect(d.notices).to_contain_text("but for those that it had not answered")
     expect(d.button("Preview")).to_be_disabled()

@@ -1,5 +1,7 @@
 """Healing, inserting and reconnecting, where users' SQL names the inputs."""
 
+import json
+
 import pytest
 
 import cteflow_nb as cf
@@ -158,3 +160,12 @@ def test_a_replaced_input_never_falls_back_to_the_table_of_its_name(scratch, bet
     assert "trips is not an input" in str(refusal(flow.to_pandas, end.id))
     flow.connect(flow.custom("SELECT 3 AS n"), "first")
     assert values(flow[end.id]) == [3]
+
+
+def test_a_step_put_on_an_edge_takes_the_free_place_in_its_sources_row(show):
+    places = {"src": (0, 0), "side": (220, 120), "j": (440, 60)}
+    nodes = [{"id": name, "type": "custom", "position": {"x": x, "y": y}} for name, (x, y) in places.items()]
+    nodes[2]["sources"] = ["src", "side"]
+    flow = cf.Flow.from_yaml(json.dumps({"version": 2, "cte_nodes": nodes}))
+    added = show(flow).add(type="filter", after="src", before="j", at=[220, 30], exact=True)
+    assert flow._state.document.node(added).position == (220, 0)

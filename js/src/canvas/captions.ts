@@ -1,5 +1,6 @@
 // Far out, a card has no room for its name. Each name that finds a free place is written beside its tile, on a slant.
 
+import { needsAttention } from "./cards";
 import { type Box, centre, HEIGHT, WIDTH } from "./geometry";
 import { cut, widthOf } from "./letters";
 import { font, type Look } from "./look";
@@ -15,7 +16,7 @@ const ANGLE = 50;
 export function paintCaptions(pen: Pen, items: Item[], look: Look): void {
   const { zoom } = look;
   const tiles = items.filter((item) => item.kind !== "annotation" && !isBackdrop(item));
-  if (tiles.length > MOST || WIDTH * zoom < 11) return;
+  if (tiles.length > MOST || WIDTH * zoom < 8) return;
   const letters = font(look, 11);
   const half = Math.max(HEIGHT * zoom, Math.min(WIDTH * zoom, 20)) / 2;
   const taken = new Set<string>();
@@ -35,7 +36,8 @@ export function paintCaptions(pen: Pen, items: Item[], look: Look): void {
   const order = tiles.map((item, at) => ({ item, ...(middles[at] ?? { x: 0, y: 0 }) })).sort((a, b) => b.x - a.x);
   for (const { item, x, y } of order) {
     const name = cut(nameOf(item), LONGEST, letters);
-    for (const way of [-1, 1]) {
+    const hasSignAbove = item.kind === "card" && needsAttention(look.store.stateOf(item.card));
+    for (const way of hasSignAbove ? [1, -1] : [-1, 1]) {
       const [start, needed] = [{ x: x - 2, y: y + way * (half + 6) }, [] as string[]];
       for (let along = 5; along < widthOf(name, letters); along += CELL) {
         needed.push(...cells({ x: start.x + along * cos - 4, y: start.y + way * along * sin - 4, w: 8, h: 8 }));

@@ -120,12 +120,16 @@ function paintPorts(pen: Pen, box: Box, ports: number, filled: number, active: b
   pen.rect(square(outPort(box), radius), radius, { fill: active ? stroke : theme.surface, stroke, width: 1.5 });
 }
 
+export function needsAttention(state: State): boolean {
+  return !["ready", "unchecked", "waiting", "queued"].includes(state);
+}
+
 /** Each state has a shape of its own. Zoomed out, only those that need attention are shown, at a steady size. */
 export function paintState(pen: Pen, box: Box, state: State, look: Look): void {
   const { icon, tone } = STATES[state];
   const colour = look.theme[tone];
   if (look.zoom >= DETAIL_ZOOM) pen.icon(icon, { x: box.x + WIDTH - 21, y: box.y + 6 }, 15, colour);
-  else if (!["ready", "unchecked", "waiting", "queued"].includes(state)) {
+  else if (needsAttention(state)) {
     const radius = Math.min(steady(7, look), WIDTH);
     const disc = square({ x: box.x + WIDTH - 10, y: box.y + HEIGHT / 2 - Math.max(HEIGHT / 2, radius * 1.4) }, radius);
     pen.rect(disc, disc.w / 2, { fill: look.theme.surface });

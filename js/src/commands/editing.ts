@@ -40,7 +40,7 @@ export class Editing {
   }
 
   /** With the `merge` of the edit that made the thing, making and naming it are one undo step. */
-  async rename(key: Key, merge?: string): Promise<void> {
+  async rename(key: Key, merge = uniqueId()): Promise<void> {
     const [{ store, root }, id] = [this.app, key.slice(2)];
     const [card, container, annotation] = [store.cards.get(id), store.containers.get(id), store.annotations.get(id)];
     const box = this.app.placeOf(key);
@@ -52,15 +52,15 @@ export class Editing {
       const label = await editInPlace(root, "Name of the container", container.label, box, false);
       if (label !== undefined) await store.command("set_container", { id, changes: { label }, merge });
     } else if (annotation) {
+      // A note can be long, so it is kept as it is typed.
+      let sent = annotation.text;
+      const send = (text: string) => {
+        if (text !== sent) store.command("set_annotation", { id, changes: { text }, merge });
+        sent = text;
+      };
       const isNote = annotation.kind === "note";
-      const text = await editInPlace(
-        root,
-        isNote ? "Text of the note" : "Label of the highlight",
-        annotation.text,
-        box,
-        isNote,
-      );
-      if (text !== undefined) await store.command("set_annotation", { id, changes: { text }, merge });
+      const name = isNote ? "Text of the note" : "Label of the highlight";
+      send((await editInPlace(root, name, annotation.text, box, isNote, send)) ?? annotation.text);
     }
   }
 

@@ -1,8 +1,15 @@
-import { acceptCompletion, autocompletion, type Completion, type CompletionSource } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  type Completion,
+  type CompletionSource,
+  closeCompletion,
+  completionStatus,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { PostgreSQL, SQLDialect } from "@codemirror/lang-sql";
 import { bracketMatching, HighlightStyle, syntaxHighlighting, syntaxTree } from "@codemirror/language";
-import { EditorState, Transaction } from "@codemirror/state";
+import { EditorState, Prec, Transaction } from "@codemirror/state";
 import { EditorView, keymap, placeholder, tooltips } from "@codemirror/view";
 import { highlightCode, tagHighlighter, tags } from "@lezer/highlight";
 import { h } from "../dom";
@@ -66,6 +73,12 @@ function completions(context: Context, isQuery: boolean): CompletionSource {
   };
 }
 
+/** Offers that are still being looked for would take the Escape that is meant to leave the field. */
+function dropUnseenOffers(view: EditorView): false {
+  if (completionStatus(view.state) === "pending") closeCompletion(view);
+  return false;
+}
+
 export function sqlEditor(field: Field, context: Context, change: Change<string>): Control<string> {
   const isQuery = field.control === "query";
   const element = h("div", { class: `cf-editor${isQuery ? " cf-tall" : ""}` });
@@ -78,6 +91,7 @@ export function sqlEditor(field: Field, context: Context, change: Change<string>
         history(),
         EditorState.readOnly.of(context.locked),
         bracketMatching(),
+        Prec.highest(keymap.of([{ key: "Escape", run: dropUnseenOffers }])),
         autocompletion({ override: [completions(context, isQuery)], icons: false }),
         tooltips({ position: "absolute", parent: context.root }),
         keymap.of([

@@ -5,12 +5,18 @@ export interface Option {
   detail?: string;
 }
 
+/** What outlasts one thing's form. */
+export interface Drafts {
+  /** What a builder holds and has not yet added. */
+  draft: Record<string, string>;
+  /** The last value of each field that was sent and not yet answered. */
+  waiting: Map<string, { value: Value }>;
+}
+
 /** What a control can offer. Each is read when needed, so it is never out of date. */
-export interface Context {
+export interface Context extends Drafts {
   root: HTMLElement;
   locked: boolean;
-  /** What a builder holds and has not yet added. It outlasts the form. */
-  draft: Record<string, string>;
   inputs(): Shape[];
   /** The columns of the node's inputs, or of its table; with `side`, of that input alone. */
   columns(side?: number | null): Column[];

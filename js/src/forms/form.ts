@@ -5,7 +5,7 @@ import { destroyEditors } from "./editor";
 import { chips, conditions, rows, values } from "./lists";
 import { single } from "./single";
 
-const PAUSE_MS = 350;
+export const PAUSE_MS = 350;
 const LISTS = { columns: chips, list: chips, values, conditions, rows } as Record<string, unknown>;
 const HINT_INSIDE = ["expression", "query"];
 
@@ -31,13 +31,12 @@ class Binding {
   private shown: string | undefined;
   private latest: Value = "";
   private unsent: Value | undefined;
-  private unanswered = 0;
   private timer = 0;
   private merge = uniqueId();
 
   constructor(
     readonly field: Field,
-    context: Context,
+    private readonly context: Context,
     private readonly send: Send,
   ) {
     const build: Context["build"] = async (...question) => (await this.attempt(context.build(...question))) ?? "";
@@ -61,9 +60,10 @@ class Binding {
     );
   }
 
-  update(value: Value): void {
-    this.latest = value;
-    if (this.unsent !== undefined || this.unanswered || canonical(value) === this.shown) return;
+  update(stored: Value): void {
+    this.latest = stored;
+    const value = this.context.waiting.get(this.field.name)?.value ?? stored; // it may be from a form that has closed
+    if (this.unsent !== undefined || canonical(value) === this.shown) return;
     this.shown = canonical(value);
     this.control.set(value);
   }
@@ -72,9 +72,10 @@ class Binding {
     const value = this.unsent;
     if (value === undefined) return;
     this.unsent = undefined;
-    this.unanswered += 1;
-    await this.attempt(this.send(this.field.name, value, this.merge));
-    this.unanswered -= 1;
+    const [{ waiting }, { name }, sent] = [this.context, this.field, { value }];
+    waiting.set(name, sent);
+    await this.attempt(this.send(name, value, this.merge));
+    if (waiting.get(name) === sent) waiting.delete(name);
     this.update(this.latest);
   }
 

@@ -47,7 +47,7 @@ export function execution(app: App, id: string): { element: HTMLElement; update(
   const [combining, showCombine] = checkbox(store, "Combine the rows of all passes", (on) =>
     set({ loop: { ...loopNow(), combine: on } }),
   );
-  const checks = conditions(store, (rows) => store.ask("set_execution", { id, changes: { conditions: rows } }));
+  const checks = conditions(store, (rows) => store.edit("set_execution", { id, changes: { conditions: rows } }));
   const variables = records({
     noun: "loop variable",
     blank: () => ({ kind: "list", ...tableOf(loopNow()) }),
@@ -60,7 +60,7 @@ export function execution(app: App, id: string): { element: HTMLElement; update(
     save(rows, edited) {
       const table = tableOf([edited, ...rows].find((row) => row?.kind === "column"));
       const loop = rows.length ? { combine: loopNow()?.combine ?? false, ...table, variables: rows } : null;
-      return store.ask("set_execution", { id, changes: { loop } });
+      return store.edit("set_execution", { id, changes: { loop } });
     },
   });
   const [state, order] = [h("div", { class: "cf-problems" }), orderings(app, `c:${id}`)];

@@ -83,7 +83,7 @@ export function handling(app: App, node: string): { parts: HTMLElement[]; update
   const goTo = h("select", { class: "cf-input", "aria-label": "Otherwise" });
   onError.onchange = () => set({ on_error: onError.value });
   goTo.onchange = () => set({ go_to: goTo.value });
-  const checks = conditions(store, (rows) => store.ask("set_handling", { node, changes: { conditions: rows } }));
+  const checks = conditions(store, (rows) => store.edit("set_handling", { node, changes: { conditions: rows } }));
   const [order, otherwise] = [orderings(app, `n:${node}`), labelled("Otherwise", goTo)];
   const past = h("section", { class: "cf-stack", "aria-label": "Statistics" });
   const form = h(

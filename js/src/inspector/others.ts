@@ -20,8 +20,8 @@ function offer(action: Action, name = action.name): HTMLElement {
 }
 
 function formOf(app: App, command: string, id: string, fields: Field[]): Form {
-  return new Form(fields, contextOf(app), (name, value, merge) =>
-    app.store.kernel.request(command, { id, changes: { [name]: value }, merge }),
+  return new Form(fields, contextOf(app, `${command} ${id}`), (name, value, merge) =>
+    app.store.edit(command, { id, changes: { [name]: value }, merge }),
   );
 }
 
@@ -33,7 +33,7 @@ export function flowPage(app: App): Page {
     field("timezone", "Time zone", "zone", "Every query of the flow runs in it."),
   ];
   const form = new Form(fields, contextOf(app), (name, value, merge) =>
-    store.kernel.request("set_flow", { field: name, value, merge }),
+    store.edit("set_flow", { field: name, value, merge }),
   );
   const declared = variables(app);
   const hint = h("p", { class: "cf-empty" }, "Select a step to set it up.");

@@ -18,15 +18,15 @@ export function field(name: string, label: string, control = "text", hint = ""):
   return { name, label, control, hint, required: false };
 }
 
-/** `shapes` are those of the node, and then of its inputs. */
+/** `node` is its id, or any other text that tells a thing apart. `shapes` are the node's, and then its inputs'. */
 export function contextOf({ store, root }: App, node = "", shapes: () => Shape[] = () => []): Context {
   const inputs = () => shapes().slice(1);
   const schemas = () => store.catalog?.schemas ?? [];
-  const draft = store.drafts.get(node) ?? {};
-  store.drafts.set(node, draft);
+  const drafts = store.drafts.get(node) ?? { draft: {}, waiting: new Map() };
+  store.drafts.set(node, drafts);
   return {
     root,
-    draft,
+    ...drafts,
     inputs,
     schemas,
     locked: !store.editable,

@@ -15,7 +15,7 @@ export function stepPage(app: App, first: Card): Page {
   const type = store.typeOf(first);
   let [shapes, asked] = [[] as Shape[], ""];
   const context = contextOf(app, node, () => shapes);
-  const send: Send = (name, value, merge) => store.kernel.request("set", { node, field: name, value, merge });
+  const send: Send = (name, value, merge) => store.edit("set", { node, field: name, value, merge });
   const formOf = (fields = type.fields) => new Form(fields, context, send);
   const [name, settings, memo] = [
     formOf([field("label", "Label")]),

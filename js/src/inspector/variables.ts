@@ -26,7 +26,7 @@ export function variables({ store }: App): { element: HTMLElement; update(): voi
   const shown = new WeakMap<HTMLElement, string>();
   const attempt = (command: string, args: object) =>
     store
-      .ask(command, args)
+      .edit(command, args)
       .then(
         () => null,
         ({ message }: Failure) => problemLine({ severity: "error", message }),

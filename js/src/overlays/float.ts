@@ -1,7 +1,7 @@
 import type { Point } from "../canvas/geometry";
 import { clamp } from "../dom";
 
-const MARGIN = 4;
+export const MARGIN = 4;
 
 /**
  * Show an element at a point of the window, and within the designer, until the focus leaves it.

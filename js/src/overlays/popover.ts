@@ -1,6 +1,7 @@
-import { fill, h } from "../dom";
+import { clamp, fill, h } from "../dom";
 import { problemLine } from "../forms/form";
 import type { Failure } from "../types";
+import { MARGIN } from "./float";
 
 export interface Popover {
   element: HTMLElement;
@@ -28,6 +29,9 @@ export function popover(root: HTMLElement, opener: HTMLElement, name: string, ..
     else if (panel.contains(document.activeElement)) before.focus({ preventScroll: true });
     [made.isOpen, panel.hidden, opener.ariaExpanded] = [open, !open, String(open)];
     panel.style.maxHeight = `${root.clientHeight - 50}px`;
+    panel.style.translate = "";
+    const [box, frame] = [panel.getBoundingClientRect(), root.getBoundingClientRect()];
+    panel.style.translate = `${clamp(0, frame.left + MARGIN - box.left, frame.right - MARGIN - box.right)}px`;
     if (open) (panel.querySelector<HTMLElement>("input, textarea") ?? panel).focus({ preventScroll: true });
     else fill(refusal);
     made.onToggle();

@@ -33,7 +33,8 @@ export function notices(store: Store): HTMLElement {
     const notes = [...shown.map(sentence), noticeCount > shown.length && `…and ${noticeCount - shown.length} more`]
       .filter(Boolean)
       .join("\n");
-    const kept = health === "gone" && file && !saveError ? ` Its edits are in ${file}.` : "";
+    const but = store.hasLostEdits ? ", but for those that it had not answered" : "";
+    const kept = health === "gone" && file && !saveError ? ` Its edits are in ${file}${but}.` : "";
     redraw(element, [store.trace, refusal, overdue > 0, saveError, conflict, problem, notes, health], () =>
       health !== "well"
         ? [line("error", UNWELL[health] + kept)]

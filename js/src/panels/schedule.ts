@@ -19,8 +19,8 @@ export function schedule(app: App): { element: HTMLElement; update(): void; forg
   const { store } = app;
   /** For each field, whether what was last typed in it was taken. */
   const taken = new Map<string, Promise<boolean>>();
-  const form = new Form(FIELDS, contextOf(app), (name, value) => {
-    const sent = store.kernel.request<void>("set_schedule", { name, value });
+  const form = new Form(FIELDS, contextOf(app, "the schedule"), (name, value) => {
+    const sent = store.edit("set_schedule", { name, value });
     taken.set(
       name,
       sent.then(

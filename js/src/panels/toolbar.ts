@@ -39,12 +39,13 @@ export function toolbar(app: App): HTMLElement {
   store.watch(() => {
     const { status } = store;
     const isSaved = Boolean(status.file) && !status.saveError;
-    const words = isSaved ? `Saved to ${status.file}` : "Not saved";
+    const isBehind = store.overdue > 0 || store.hasLostEdits;
+    const words = !isSaved ? "Not saved" : isBehind ? "Last edits not saved" : `Saved to ${status.file}`;
     redraw(name, status.name, () => [status.name]);
     redraw(saved, words, () => [words]);
     redraw(lock, status.locked, () => [icon(status.locked ? ICONS.locked : ICONS.unlocked), status.locked && "Locked"]);
     [name.title, saved.title] = [status.name, words];
-    saved.classList.toggle("cf-unsaved", !isSaved);
+    saved.classList.toggle("cf-unsaved", !isSaved || isBehind);
     saver.hidden = isSaved;
     undo.title = status.undo ? `Undo: ${status.undo}` : "Undo";
     redo.title = status.redo ? `Redo: ${status.redo}` : "Redo";
