@@ -52,6 +52,17 @@ def test_a_form_that_is_opened_again_shows_what_still_waits_for_the_kernel(noteb
     expect(d.notices).not_to_contain_text("The kernel has not answered")
 
 
+def test_an_edit_that_is_refused_after_its_form_has_closed_says_so(notebook):
+    d = notebook.open(NUMBERS)
+    d.select("big")
+    notebook.client.execute("import os, time\nwhile not os.path.exists('go'): time.sleep(0.05)\nflow.locked = True")
+    d.type("Label", "Too late")
+    d.select("few")
+    (notebook.folder / "go").touch()
+    expect(d.notices).to_contain_text("Label was not changed: the flow is locked")
+    assert notebook.python("flow['big'].label") == "Big ones"
+
+
 def test_a_note_is_kept_as_it_is_typed_and_escape_takes_that_back(notebook):
     d = notebook.open(NUMBERS)
     d.select("few")

@@ -21,7 +21,7 @@ export function chips(box: Box, inputs: Card[]): { inputs: { box: Box; input?: C
   const x = box.x + 7 + shown.length * (CHIP + 2);
   return {
     inputs: shown.map((input, at) => ({ input, box: { x: box.x + 7 + at * (CHIP + 2), y, w: CHIP, h: CHIP } })),
-    output: { x, y, w: box.x + WIDTH - 7 - x, h: CHIP },
+    output: { x, y, w: box.x + WIDTH - 9 - x, h: CHIP },
   };
 }
 

@@ -29,6 +29,8 @@ export interface Context extends Drafts {
   values(field: Field): Promise<string[] | undefined>;
   /** Ask the kernel for the SQL that a builder's answers mean. */
   build(field: Field, answers: Record<string, string>): Promise<string>;
+  /** Say above the canvas what a form that has closed cannot. */
+  refuse(message: string): void;
 }
 
 /** `typing` says that more is likely to follow, so the edit may wait a moment. */

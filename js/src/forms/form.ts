@@ -90,7 +90,9 @@ class Binding {
       fill(this.refusal);
       return result;
     } catch (error) {
-      fill(this.refusal, problemLine({ severity: "error", message: (error as Failure).message }));
+      const { message } = error as Failure;
+      if (this.element.isConnected) fill(this.refusal, problemLine({ severity: "error", message }));
+      else this.context.refuse(`${this.field.label} was not changed: ${message}`);
       return undefined;
     }
   }

@@ -48,5 +48,6 @@ export function contextOf({ store, root }: App, node = "", shapes: () => Shape[]
       return store.command<string[]>("values", { node, column: store.cards.get(node)?.values[of ?? ""] });
     },
     build: ({ name }, answers) => store.ask<string>("build", { node, field: name, answers }),
+    refuse: (message) => store.refuse(message),
   };
 }
