@@ -112,7 +112,9 @@ def test_a_refused_write_leaves_the_table_as_it_was(flow):
     assert stored(flow, "*") == [(1, "old"), (2, "a, b")]
 
 
-def test_an_overwrite_brings_cached_queries_of_the_table_up_to_date(flow):
+@pytest.mark.parametrize("folder", ["plain", "My Données 100%"])
+def test_an_overwrite_brings_cached_queries_of_the_table_up_to_date(flow, tmp_path, folder):
+    flow.db._spark.sql(f"CREATE SCHEMA processed_custom_data LOCATION '{tmp_path / folder}'")
     spark = made(flow, "(id int, v string) USING parquet")
     cached = spark.sql(f"SELECT count(*) FROM {TABLE}").cache()
     assert cached.first()[0] == 1
