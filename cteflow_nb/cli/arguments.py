@@ -220,7 +220,7 @@ def _parser() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     _output(parser)
     _connecting(parser)
 
-    parser = command("run", "write a flow's Outputs to their tables, in one transaction or step by step")
+    parser = command("run", "write a flow's Outputs to their tables, in one go or step by step")
     _reading(parser)
     parser.add_argument("--node", metavar="ID", help="write this Output alone")
     parser.add_argument("--dry-run", action="store_true", help="do it all, tell the counts, and roll it back")

@@ -23,7 +23,7 @@ def run(given: Namespace, console: Console) -> None:
     flow = inputs.flow(given)
     stepwise = given.stepwise or given.simulate or given.no_write or needs_run.is_needed(flow._state.document)
     if given.workers is not None and not stepwise:
-        raise misuse("this flow is written in one transaction, so it has no use for --workers. Add --stepwise.")
+        raise misuse("this flow is not run step by step, so it has no use for --workers. Add --stepwise.")
     if given.workers is not None and not 1 <= given.workers <= running.MOST_WORKERS:
         raise misuse(f"--workers must be from 1 to {running.MOST_WORKERS}.")
     if given.dry_run and stepwise:

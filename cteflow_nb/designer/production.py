@@ -9,7 +9,7 @@ from cteflow_nb.engines import Database
 from cteflow_nb.engines.jobs import Job
 from cteflow_nb.engines.schedules import NameTaken, Schedule
 from cteflow_nb.errors import FlowError
-from cteflow_nb.flow import scheduling, writing
+from cteflow_nb.flow import execution, scheduling, writing
 from cteflow_nb.graph.document import Document
 from cteflow_nb.views import cards
 from cteflow_nb.views.cards import Json
@@ -31,6 +31,7 @@ class Production(Commands):
             "targets": list(map(_target, planned.targets)),
             "sql": planned.body or planned.sql,
             "warnings": list(map(cards.problem, planned.warnings)),
+            "atomic": execution.required(db)._has_transactions,
             "seen": _seal(document, db),
         }
 

@@ -118,8 +118,10 @@ class Designer(anywidget.AnyWidget):
     def _answer(self, request: str, work: Callable[[], Any]) -> None:
         try:
             answer = {"result": work()}
+        except jobs.Cancelled as error:
+            answer = {"error": {**cards.failure(error), "cancelled": True, "remains": error.remains}}
         except FlowError as error:
-            answer = {"error": {**cards.failure(error), "cancelled": isinstance(error, jobs.Cancelled)}}
+            answer = {"error": cards.failure(error)}
         except Exception as error:  # a fault of ours must not leave the page waiting
             logging.getLogger(__name__).exception("The designer failed")
             answer = {"error": {"message": f"cteflow-nb failed: {type(error).__name__}: {error}", "problems": []}}

@@ -110,6 +110,7 @@ class Database(ABC):
 
     _embedded = False
     """Whether a query burdens no one but this process."""
+    _has_transactions = True
     _writer: "Writer"
 
     def __init__(self, title: str, schemas: Schemas, timeout: float | None) -> None:

@@ -134,6 +134,7 @@ class Writing(FlowBase):
         """Write one Output's table, or those of all that are enabled, inside the database and in one transaction.
 
         A dry run does all the same and takes it back, so it tells the true counts and raises the same errors.
+        Spark has no transactions: it writes one table at a time, and its dry run only tests and counts the rows.
         """
         document, node_id = self._state.document, None if node is None else self._id(node)
         dry_run = calls.flag("dry_run", dry_run)

@@ -180,6 +180,7 @@ export interface Plan {
   targets: { table: string; mode: string; words: string; query: string }[];
   sql: string;
   warnings: Problem[];
+  atomic: boolean;
   /** To be sent back with the write. */
   seen: string;
 }
@@ -289,4 +290,6 @@ export interface Failure {
   sql?: string | null;
   details?: string | null;
   cancelled?: boolean;
+  /** What a cancelled write could not take back. */
+  remains?: string;
 }

@@ -28,6 +28,7 @@ def test_a_write_is_shown_first_and_can_be_tried_refused_and_cancelled(notebook,
     d, panel = opened(notebook, url)
     for words in ("processed_custom_data.few · overwrite", "Replaces all of its rows.", "generate_series(1, 3)"):
         expect(panel).to_contain_text(words)
+    expect(panel).to_contain_text(", in one transaction:")
     panel.get_by_text("All the SQL that will run").click()
     expect(d.button("Write now")).to_be_in_viewport(ratio=1)
     d.button("Dry run").click()

@@ -76,10 +76,12 @@ class Page:
         self._comm.handle_msg({"content": {"data": {"method": "custom", "content": sent}}, "buffers": buffers})
         return request
 
-    def ask(self, command, /, **arguments):
-        request = self.start(command, **arguments)
+    def answer(self, request):
         self.until(lambda: request in self._answers)
-        answer = self._answers.pop(request)
+        return self._answers.pop(request)
+
+    def ask(self, command, /, **arguments):
+        answer = self.answer(self.start(command, **arguments))
         if "error" not in answer:
             return answer["result"]
         assert not answer["error"]["message"].startswith("cteflow-nb failed"), (command, arguments, answer)

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 import cteflow_nb as cf
+from tests.canvas.page import Page
 from tests.support.designer import eventually
 from tests.support.rows import refusal
 
@@ -154,6 +155,24 @@ def test_an_interrupt_names_the_tables_that_stay(flow):
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt, match=r"written before, and stay: .*first"):
         flow.write()
+
+
+def test_the_designer_promises_no_transaction_and_names_the_tables_that_a_cancel_leaves(flow):
+    flow.custom("SELECT 1 AS id").output("first")
+    flow.custom("SELECT max(md5(n::text)) AS v FROM generate_series(1, 2000000000) AS g (n)").output("t")
+    page = Page(flow)
+    try:
+        plan = page.plan(node=None)
+        assert plan["atomic"] is False
+        request = page.start("write", node=None, dry_run=False, seen=plan["seen"])
+        eventually(lambda: flow.db._spark.catalog.tableExists("processed_custom_data.first"))
+        page.cancel(commands=["write"])
+        assert (
+            page.answer(request)["error"]["remains"]
+            == "These were written before, and stay: processed_custom_data.first."
+        )
+    finally:
+        page.designer.close()
 
 
 def test_keys_and_checks_are_tested_before_the_table_changes(flow):

@@ -54,6 +54,7 @@ def _stop(session: Any) -> None:
 
 
 class Spark(Database):
+    _has_transactions = False
     _writer = writing
 
     def __init__(self, spark: Any, schemas: Schemas, timeout: float | None) -> None:

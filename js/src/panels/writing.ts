@@ -25,7 +25,8 @@ export function writing(app: App): HTMLElement {
     cancel.focus();
     const said = await store.ask<string[]>("write", { node: node(), dry_run: dry, seen: plan?.seen }).then(
       ([heading, ...tables]) => [h("b", {}, heading), ...tables.map((table) => h("small", {}, table))],
-      (failure: Failure) => (failure.cancelled ? [h("b", {}, "Cancelled.")] : refusal(failure)),
+      (failure: Failure) =>
+        failure.cancelled ? [h("b", {}, `Cancelled. ${failure.remains ?? ""}`)] : refusal(failure),
     );
     running = false;
     fill(outcome, ...said);
@@ -47,7 +48,8 @@ export function writing(app: App): HTMLElement {
         h("div", {}, h("b", {}, table), ` · ${mode}`, h("br", {}), h("small", {}, words)),
         folded("Its query", query, all.length === 1),
       ]);
-      const place = h("small", {}, `On ${store.status.connection?.title}, in one transaction:`);
+      const how = plan.atomic ? "in one transaction" : "one table at a time, with no transaction";
+      const place = h("small", {}, `On ${store.status.connection?.title}, ${how}:`);
       fill(
         about,
         place,
@@ -61,7 +63,12 @@ export function writing(app: App): HTMLElement {
 
   const confirm = button("Write now", () => write(false));
   confirm.classList.add("cf-primary");
-  const dryRun = button("Dry run", () => write(true), undefined, "Do the whole write, and take it back");
+  const dryRun = button(
+    "Dry run",
+    () => write(true),
+    undefined,
+    "Test the write and count its rows, and change no table",
+  );
   const cancel = button("Cancel", () => store.kernel.tell("cancel", { commands: ["write"] }), ICONS.stop);
   const buttons = h("div", { class: "cf-line" }, confirm, dryRun, cancel);
   const verdict = h("div", { class: "cf-stack cf-verdict" }, buttons, outcome);
